@@ -1,0 +1,24 @@
+//! Games: who owns which parameters, and the gradient that each player descends.
+
+mod dirac;
+mod linear;
+
+pub use dirac::DiracGan;
+pub use linear::LinearGame;
+
+use nalgebra::DMatrix;
+
+/// A smooth game. The players' parameters lie end to end in one vector.
+pub trait Game {
+    /// The number of parameters of each player, in the order of play.
+    fn players(&self) -> &[usize];
+
+    /// Writes the joint gradient at `point`: each player's gradient of its own loss with respect
+    /// to its own parameters. Both slices hold every player.
+    fn gradient(&self, point: &[f64], gradient: &mut [f64]);
+
+    /// The Jacobian of the joint gradient at the equilibrium, if the game knows it.
+    fn jacobian(&self) -> Option<DMatrix<f64>> {
+        None
+    }
+}

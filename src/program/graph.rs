@@ -1,0 +1,144 @@
+//! A rule's update as an expression graph, got by running it on symbols.
+
+use super::Rule;
+use crate::scalar::Scalar;
+use std::cell::RefCell;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// One operation. Operands are the positions of earlier nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Node {
+    /// The coefficient at this position.
+    Coefficient(usize),
+    /// An element of a buffer: 0 is the parameter, 1 the gradient, and the state follows.
+    Input(usize),
+    /// A literal.
+    Constant(f64),
+    /// A sum.
+    Add(usize, usize),
+    /// A difference.
+    Sub(usize, usize),
+    /// A product.
+    Mul(usize, usize),
+    /// A quotient.
+    Div(usize, usize),
+    /// The larger of two values.
+    Max(usize, usize),
+    /// A negation.
+    Neg(usize),
+    /// A square root.
+    Sqrt(usize),
+}
+
+/// The arithmetic of one element's update.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// Every distinct operation, each after its operands.
+    pub nodes: Vec<Node>,
+    /// The nodes that give the new parameter, and then each new state.
+    pub outputs: Vec<usize>,
+}
+
+impl Graph {
+    pub(super) fn trace<R: Rule<K, N>, const K: usize, const N: usize>() -> Self {
+        let outer = TAPE.take();
+        let coefficients = std::array::from_fn(|i| record(Node::Coefficient(i)));
+        let (x, g) = (record(Node::Input(0)), record(Node::Input(1)));
+        let state = std::array::from_fn(|i| record(Node::Input(2 + i)));
+        let (x, state) = R::update(coefficients, x, g, state);
+        let outputs = std::iter::once(x).chain(state).map(|symbol| symbol.0).collect();
+        Self { nodes: TAPE.replace(outer), outputs }
+    }
+
+    /// The outputs at any scalar. `inputs` are ordered as in [`Node::Input`].
+    ///
+    /// # Panics
+    /// If there are fewer coefficients or inputs than the rule has.
+    pub fn evaluate<S: Scalar>(&self, coefficients: &[S], inputs: &[S]) -> Vec<S> {
+        self.fold(|node, at: &[S]| match node {
+            Node::Coefficient(i) => coefficients[i],
+            Node::Input(i) => inputs[i],
+            Node::Constant(value) => S::constant(value),
+            Node::Add(a, b) => at[a] + at[b],
+            Node::Sub(a, b) => at[a] - at[b],
+            Node::Mul(a, b) => at[a] * at[b],
+            Node::Div(a, b) => at[a] / at[b],
+            Node::Max(a, b) => at[a].max(at[b]),
+            Node::Neg(a) => -at[a],
+            Node::Sqrt(a) => at[a].sqrt(),
+        })
+    }
+
+    /// Whether every output is a linear function of the inputs, judging by its form.
+    pub fn is_linear(&self) -> bool {
+        // The degree of a node that is homogeneous in the inputs.
+        let degrees = self.fold(|node, at: &[Option<u8>]| match node {
+            Node::Coefficient(_) | Node::Constant(_) => Some(0),
+            Node::Input(_) => Some(1),
+            Node::Add(a, b) | Node::Sub(a, b) => at[a].filter(|_| at[a] == at[b]),
+            Node::Mul(a, b) => at[a]?.checked_add(at[b]?),
+            Node::Div(a, b) => at[a].filter(|_| at[b] == Some(0)),
+            Node::Max(a, b) => (at[a] == Some(0) && at[b] == Some(0)).then_some(0),
+            Node::Neg(a) => at[a],
+            Node::Sqrt(a) => at[a].filter(|&degree| degree == 0),
+        });
+        degrees.iter().all(|&degree| degree == Some(1))
+    }
+
+    /// Gives each node a value from those of the earlier nodes, and returns the outputs' values.
+    pub fn fold<T: Clone>(&self, mut value: impl FnMut(Node, &[T]) -> T) -> Vec<T> {
+        let mut values = Vec::with_capacity(self.nodes.len());
+        for &node in &self.nodes {
+            values.push(value(node, &values));
+        }
+        self.outputs.iter().map(|&output| values[output].clone()).collect()
+    }
+}
+
+thread_local! {
+    /// The nodes traced so far. Keeping them here lets a symbol be `Copy`, as a scalar must be.
+    static TAPE: RefCell<Vec<Node>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(Clone, Copy)]
+struct Symbol(usize);
+
+fn record(node: Node) -> Symbol {
+    TAPE.with_borrow_mut(|tape| {
+        Symbol(tape.iter().position(|&known| known == node).unwrap_or_else(|| {
+            tape.push(node);
+            tape.len() - 1
+        }))
+    })
+}
+
+macro_rules! binary {
+    ($($operator:ident $method:ident),*) => {$(
+        impl $operator for Symbol {
+            type Output = Self;
+            fn $method(self, other: Self) -> Self {
+                record(Node::$operator(self.0, other.0))
+            }
+        }
+    )*};
+}
+binary!(Add add, Sub sub, Mul mul, Div div);
+
+impl Neg for Symbol {
+    type Output = Self;
+    fn neg(self) -> Self {
+        record(Node::Neg(self.0))
+    }
+}
+
+impl Scalar for Symbol {
+    fn constant(value: f64) -> Self {
+        record(Node::Constant(value))
+    }
+    fn sqrt(self) -> Self {
+        record(Node::Sqrt(self.0))
+    }
+    fn max(self, other: Self) -> Self {
+        record(Node::Max(self.0, other.0))
+    }
+}

@@ -1,0 +1,103 @@
+//! A rule with its type erased.
+
+use super::{Graph, Key, Rule, State, Values, loops, wgsl};
+use crate::scalar::{Float, PerFloat};
+use std::borrow::Cow;
+
+type Apply<T> = fn(&[f64], &mut [T], &[T], &mut [&mut [T]]);
+type Measure = fn(&[f64], &[&[f32]], &[&[f32]], &mut [f64]);
+
+/// Every reading of one [`Rule`].
+#[derive(Debug)]
+pub struct Method {
+    /// See [`Rule::NAME`].
+    pub name: &'static str,
+    /// See [`Rule::KEYS`].
+    pub keys: &'static [Key],
+    /// See [`Rule::COEFFICIENTS`].
+    pub coefficients: &'static [&'static str],
+    /// See [`Rule::STATE`].
+    pub state: &'static [State],
+    /// See [`Rule::WHEN`].
+    pub when: Option<(&'static str, bool)>,
+    /// See [`Rule::SHADER`].
+    pub shader: Option<&'static str>,
+    host: fn(Values<f64>, u64) -> Vec<f64>,
+    trace: fn() -> Graph,
+    single: Apply<f32>,
+    double: Apply<f64>,
+    measure: Measure,
+}
+
+impl Method {
+    /// The readings of `R`.
+    pub const fn of<R: Rule<K, N>, const K: usize, const N: usize>() -> Self {
+        Self {
+            name: R::NAME,
+            keys: R::KEYS,
+            coefficients: const { &R::COEFFICIENTS },
+            state: const { &R::STATE },
+            when: R::WHEN,
+            shader: R::SHADER,
+            host: |values, step| R::coefficients(values, &step).to_vec(),
+            trace: Graph::trace::<R, K, N>,
+            single: loops::apply::<R, K, N, f32>,
+            double: loops::apply::<R, K, N, f64>,
+            measure: loops::measure::<R, K, N>,
+        }
+    }
+
+    /// The name, with the flag that tells this rule from another of that name: `adam-amsgrad`.
+    pub fn label(&self) -> String {
+        match self.when {
+            Some((flag, true)) => format!("{}-{flag}", self.name),
+            _ => self.name.to_owned(),
+        }
+    }
+
+    /// The names of a kernel's buffers, in binding order: `params`, `grads` and the state.
+    pub fn buffers(&self) -> Vec<&'static str> {
+        ["params", "grads"].into_iter().chain(self.state.iter().map(|state| state.name)).collect()
+    }
+
+    /// The update as an expression graph.
+    pub fn graph(&self) -> Graph {
+        (self.trace)()
+    }
+
+    /// The kernel's source: the rule's own shader, or else one printed from its graph.
+    pub fn wgsl(&self) -> Cow<'static, str> {
+        self.shader.map_or_else(|| wgsl::print(self).into(), Cow::Borrowed)
+    }
+
+    pub(crate) fn coefficients_at(&self, parts: &[[f64; 2]], step: u64) -> Vec<f64> {
+        (self.host)(Values { keys: self.keys, parts }, step)
+    }
+
+    /// One step in place, on one thread. The slices have one length.
+    pub(crate) fn apply<T: Float>(
+        &self,
+        coefficients: &[f64],
+        params: &mut [T],
+        grads: &[T],
+        state: &mut [&mut [T]],
+    ) {
+        struct Loops;
+        impl PerFloat for Loops {
+            type Of<T> = Apply<T>;
+        }
+        T::choose::<Loops>(self.single, self.double)(coefficients, params, grads, state);
+    }
+
+    /// Each element's worst [share](crate::scalar::Bounded::share) of its bound over the outputs
+    /// of one f32 step. `before` and `after` are ordered as [`buffers`](Self::buffers).
+    pub(crate) fn measure(
+        &self,
+        coefficients: &[f64],
+        before: &[&[f32]],
+        after: &[&[f32]],
+        shares: &mut [f64],
+    ) {
+        (self.measure)(coefficients, before, after, shares);
+    }
+}

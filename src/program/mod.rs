@@ -1,0 +1,17 @@
+//! What a rule is, and the ways in which one is read.
+//!
+//! A [`Rule`] is generic over its scalar. A [`Method`] is that rule with its type erased: compiled
+//! for `f32`, `f64` and [`Bounded`](crate::scalar::Bounded), and traced into a [`Graph`].
+
+mod graph;
+mod keys;
+mod loops;
+mod method;
+mod rule;
+mod wgsl;
+
+pub use graph::{Graph, Node};
+pub use keys::{Domain, Key, Values};
+pub use method::Method;
+pub use rule::{Rule, State, Step};
+pub use wgsl::WORKGROUP;

@@ -1,0 +1,101 @@
+//! How real and complex values are spelled.
+
+use num_complex::Complex64;
+use std::f64::consts::PI;
+
+/// Reads `0.5`, `0.8+0.3i`, `0.8+0.3j`, `1i`, or a modulus and an angle such as `0.8@pi/8`.
+/// A number means the nearest f64.
+///
+/// ```
+/// use unspiral::{Complex64, rules::parse_complex};
+///
+/// assert_eq!(parse_complex("1e-3-2j"), Some(Complex64::new(0.001, -2.0)));
+/// assert_eq!(parse_complex("0.5@pi"), Some(Complex64::new(-0.5, 0.0)));
+/// assert_eq!(parse_complex("0.8+0.3"), None);
+/// ```
+pub fn parse_complex(text: &str) -> Option<Complex64> {
+    let text = text.trim().to_ascii_lowercase();
+    if let Some((modulus, angle)) = text.split_once('@') {
+        return Some(direction(angle)? * real(modulus)?);
+    }
+    let Some(body) = text.strip_suffix(['i', 'j']) else {
+        return real(&text).map(Complex64::from);
+    };
+    let sign = body.rmatch_indices(['+', '-']).find(|&(at, _)| !body[..at].ends_with('e'));
+    let (re, im) = body.split_at(sign.map_or(0, |(at, _)| at));
+    Some(Complex64::new(if re.is_empty() { 0.0 } else { real(re)? }, factor(im)?))
+}
+
+/// The shortest spelling that [`parse_complex`] reads back as `value`.
+pub fn format_complex(value: Complex64) -> String {
+    let spell = |x: f64| match x == 0.0 || (1e-4..1e16).contains(&x.abs()) {
+        true => format!("{x}"),
+        false => format!("{x:e}"),
+    };
+    let sign = if value.im < 0.0 { '-' } else { '+' };
+    match (value.re, value.im) {
+        (re, 0.0) => spell(re),
+        (0.0, im) => format!("{}i", spell(im)),
+        (re, im) => format!("{}{sign}{}i", spell(re), spell(im.abs())),
+    }
+}
+
+fn real(text: &str) -> Option<f64> {
+    text.trim().parse().ok()
+}
+
+/// The number in front of `i` or `pi`, where a bare sign stands for 1.
+fn factor(text: &str) -> Option<f64> {
+    let text = text.trim();
+    let (sign, digits) = match text.strip_prefix('-') {
+        Some(digits) => (-1.0, digits),
+        None => (1.0, text.strip_prefix('+').unwrap_or(text)),
+    };
+    Some(sign * if digits.is_empty() { 1.0 } else { real(digits)? })
+}
+
+/// The unit number at an angle in radians, or at a multiple of pi such as `-15pi/16`.
+fn direction(angle: &str) -> Option<Complex64> {
+    let Some((multiple, divisor)) = angle.split_once("pi") else {
+        return real(angle).map(Complex64::cis);
+    };
+    let divisor = match divisor.trim() {
+        "" => 1.0,
+        divisor => real(divisor.strip_prefix('/')?)?,
+    };
+    let half_turns = factor(multiple.trim().trim_end_matches('*'))? / divisor;
+    let unit = Complex64::cis(half_turns * PI);
+    // On an axis the other part is exactly zero, not the sine of a rounded pi.
+    let on_axis = (2.0 * half_turns).fract() == 0.0;
+    Some(if on_axis { Complex64::new(unit.re.round(), unit.im.round()) } else { unit })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_is_read() {
+        let polar = |turns: f64| Complex64::cis(turns * PI) * 0.8;
+        for (text, value) in [
+            ("0.8+0.3i", Complex64::new(0.8, 0.3)),
+            (" 0.8 - 0.3J ", Complex64::new(0.8, -0.3)),
+            ("1e+2+1e-2i", Complex64::new(100.0, 0.01)),
+            ("-1e-2i", Complex64::new(0.0, -0.01)),
+            ("-i", Complex64::new(0.0, -1.0)),
+            ("0.8@pi/8", polar(0.125)),
+            ("0.8@-15*pi/16", polar(-0.9375)),
+            ("0.8@3pi/2", Complex64::new(0.0, -0.8)),
+            ("0.8@0.5", Complex64::cis(0.5) * 0.8),
+        ] {
+            assert_eq!(parse_complex(text), Some(value), "{text}");
+        }
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for text in ["", "abc", "1+2", "1 2", "1i+2", "1+2+3i", "@", "1@", "1@pi8", "pi", "é+éi"] {
+            assert_eq!(parse_complex(text), None, "{text}");
+        }
+    }
+}

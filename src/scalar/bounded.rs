@@ -1,0 +1,271 @@
+//! A value with the interval in which any conforming f32 evaluation of it must land.
+//!
+//! WGSL ("Floating Point Evaluation") lets a driver round either way, flush subnormals, fuse and
+//! reassociate. So the bound does not follow the order in which an expression is written. It
+//! expands the expression into a sum of products, and covers every way to compute that sum by
+//! reordering, factoring, distributing, fusing, or multiplying by a reciprocal. The results of
+//! `sqrt`, `max` and a reciprocal are single factors, each with an error of its own.
+//!
+//! - A product of `f` factors is rounded `f - 1` times, in whatever order.
+//! - In a sum of `n` terms, a term passes through at most `n - 1` additions.
+//! - A flush loses less than 2^-126, which the factors not yet applied can enlarge by at most the
+//!   product of `max(1, |factor|)`. A term has `2f` places to be flushed: its `f` inputs, its
+//!   `f - 1` products and one addition.
+//! - That same product bounds every partial result, which rules out overflow.
+//!
+//! One assumption goes beyond the specification: `sqrt(0)` is 0. It is tested on each device.
+
+use super::Scalar;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// The relative error of one f32 `+`, `-` or `*`, which may give either neighbour: 2^-23.
+pub const UNIT: f64 = f32::EPSILON as f64;
+/// The most that flushing a subnormal f32 loses: 2^-126.
+pub const FLUSH: f64 = f32::MIN_POSITIVE as f64;
+/// WGSL's `x / y` is within 2.5 ULP, for `|y|` from 2^-126 to 2^126.
+const DIVISION: f64 = gamma(2.5);
+/// WGSL's `sqrt` is as good as a division by `inverseSqrt`, which is within 2 ULP.
+const ROOT: f64 = gamma(4.5);
+/// The value and its bound are themselves computed in f64, whose unit is 2^-29 of [`UNIT`]. This
+/// factor pays for 512 such roundings for each f32 rounding that was counted.
+const HOST: f64 = 1.0 + 1.0 / (1 << 20) as f64;
+
+/// An upper bound on the relative error after `units` f32 roundings, for `units` up to 2^22.
+///
+/// The usual bound is `x / (1 - x)` with `x = units * UNIT`, and `x (1 + 2x)` is no smaller.
+#[inline(always)]
+pub const fn gamma(units: f64) -> f64 {
+    let x = units * UNIT;
+    x * (1.0 + 2.0 * x)
+}
+
+/// An exact value, and how far a conforming f32 evaluation can be from it.
+///
+/// ```
+/// use unspiral::scalar::Bounded;
+///
+/// let (a, b) = (1.0e8_f32, 3.0_f32);
+/// let sum = Bounded::exact(a) + Bounded::exact(b) - Bounded::exact(a);
+/// assert_eq!(sum.value(), 3.0);
+/// assert!(sum.share(a + b - a) <= 1.0); // 0 in f32, and allowed: the terms are large
+/// assert!(sum.share(100.0) > 1.0);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Bounded {
+    value: f64,
+    /// The sum of the terms' absolute values.
+    magnitude: f64,
+    /// The terms' errors before any is added: from their factors and their multiplications.
+    error: f64,
+    /// The number of terms that are not exactly zero.
+    terms: f64,
+    /// The most factors in one term.
+    factors: f64,
+    /// The sum over terms of the product of `max(1, |factor|)`.
+    reach: f64,
+}
+
+impl Bounded {
+    /// A value that the device holds.
+    #[inline(always)]
+    pub fn exact(value: f32) -> Self {
+        Self::within(f64::from(value), 0.0)
+    }
+
+    /// A value of which the device holds some f32 no further away than `error`.
+    #[inline(always)]
+    pub fn within(value: f64, error: f64) -> Self {
+        let top = value.abs() + error;
+        let (terms, reach) = if top == 0.0 { (0.0, 0.0) } else { (1.0, Scalar::max(top, 1.0)) };
+        Self { value, magnitude: value.abs(), error, terms, factors: 1.0, reach }
+    }
+
+    /// The result over the reals.
+    #[inline(always)]
+    pub fn value(self) -> f64 {
+        self.value
+    }
+
+    /// The largest allowed distance from [`value`](Self::value). It is not finite where WGSL
+    /// guarantees nothing: after a possible overflow, division by zero or root of a negative.
+    #[inline(always)]
+    pub fn radius(self) -> f64 {
+        let additions = gamma((self.terms - 1.0).max(0.0));
+        let flushes = 2.0 * self.factors * self.reach * FLUSH;
+        let radius = additions * self.magnitude + (1.0 + additions) * (self.error + flushes);
+        let roundings = self.terms + self.factors;
+        let safe = (roundings <= 0.5 / UNIT)
+            & (self.reach * (1.0 + gamma(roundings)) <= f64::from(f32::MAX));
+        if safe { radius * HOST } else { f64::INFINITY }
+    }
+
+    /// The error of `found` as a share of the radius; at most 1 passes.
+    ///
+    /// A non-finite `found` gives infinity. An interval that is not finite is no evidence, and
+    /// gives NaN.
+    #[inline(always)]
+    pub fn share(self, found: f32) -> f64 {
+        let (radius, distance) = (self.radius(), (f64::from(found) - self.value).abs());
+        let share = if distance == 0.0 { 0.0 } else { distance / radius };
+        let share = if found.is_finite() { share } else { f64::INFINITY };
+        if radius.is_finite() { share } else { f64::NAN }
+    }
+
+    #[inline(always)]
+    fn reciprocal(self) -> Self {
+        let (size, radius) = (self.value.abs(), self.radius());
+        let in_range = (size - radius >= FLUSH) & (size + radius <= 1.0 / FLUSH);
+        let value = 1.0 / self.value;
+        let error = (radius * value.abs() + DIVISION) / (size - radius);
+        Self::within(value, if in_range { error } else { f64::INFINITY })
+    }
+}
+
+impl Add for Bounded {
+    type Output = Self;
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self {
+            value: self.value + other.value,
+            magnitude: self.magnitude + other.magnitude,
+            error: self.error + other.error,
+            terms: self.terms + other.terms,
+            factors: self.factors.max(other.factors),
+            reach: self.reach + other.reach,
+        }
+    }
+}
+
+impl Mul for Bounded {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        let (left, right) = (self.magnitude + self.error, other.magnitude + other.error);
+        Self {
+            value: self.value * other.value,
+            magnitude: self.magnitude * other.magnitude,
+            error: self.error * right + self.magnitude * other.error + UNIT * left * right,
+            terms: self.terms * other.terms,
+            factors: self.factors + other.factors,
+            // Zero times an overflow is not zero, so a zero must not erase the other side's reach.
+            reach: (self.reach * other.reach).max(overflow(self)).max(overflow(other)),
+        }
+    }
+}
+
+#[inline(always)]
+fn overflow(operand: Bounded) -> f64 {
+    if operand.reach <= f64::from(f32::MAX) { 0.0 } else { f64::INFINITY }
+}
+
+impl Neg for Bounded {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self { value: -self.value, ..self }
+    }
+}
+
+impl Sub for Bounded {
+    type Output = Self;
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        self + -other
+    }
+}
+
+impl Div for Bounded {
+    type Output = Self;
+    #[inline(always)]
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "x * (1 / y) also covers x / y")]
+    fn div(self, other: Self) -> Self {
+        self * other.reciprocal()
+    }
+}
+
+impl Scalar for Bounded {
+    /// An f64 that the device receives rounded to the nearest f32.
+    #[inline(always)]
+    fn constant(value: f64) -> Self {
+        Self::within(value, (f64::from(value as f32) - value).abs())
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        let (root, radius) = (self.value.sqrt(), self.radius());
+        let lowest = self.value - radius;
+        // Terms that are all non-negative cannot round to a negative sum.
+        let in_domain = (lowest >= 0.0) | (self.value >= self.magnitude);
+        // sqrt(a) - sqrt(b) is (a - b) / (sqrt(a) + sqrt(b)), and at most sqrt(a - b).
+        let slope = (root + lowest.max(0.0).sqrt()).max(radius.sqrt()).max(f64::MIN_POSITIVE);
+        let moved = radius / slope;
+        let error = moved + ROOT * (root + moved);
+        Self::within(root, if in_domain { error } else { f64::INFINITY })
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self::within(
+            Scalar::max(self.value, other.value),
+            Scalar::max(self.radius(), other.radius()),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exact(value: f32) -> Bounded {
+        Bounded::exact(value)
+    }
+
+    #[test]
+    fn a_sum_may_round_either_way_but_no_further() {
+        let sum = exact(1.0) + exact(1e-10);
+        assert!(sum.share(1.0) <= 1.0 && sum.share(1.0_f32.next_up()) <= 1.0);
+        assert!(sum.share(1.0_f32.next_up().next_up()) > 1.0);
+    }
+
+    #[test]
+    fn an_exact_zero_allows_nothing_else() {
+        let zero = (exact(0.0) * exact(7.0)).sqrt();
+        assert_eq!((zero.share(0.0), zero.share(-0.0)), (0.0, 0.0));
+        assert_eq!(zero.share(f32::from_bits(1)), f64::INFINITY);
+    }
+
+    #[test]
+    fn a_flush_is_covered_wherever_the_order_puts_it() {
+        // As written nothing underflows; reordered, 1e-25 * 1e-25 is flushed.
+        let product = exact(1e-25) * exact(1e30) * exact(1e-25);
+        assert!(product.share(0.0) <= 1.0);
+    }
+
+    #[test]
+    fn non_finite_results_fail() {
+        for found in [f32::NAN, f32::INFINITY] {
+            assert_eq!((exact(1.0) + exact(2.0)).share(found), f64::INFINITY);
+        }
+    }
+
+    #[test]
+    fn what_wgsl_leaves_open_is_no_evidence() {
+        let huge = exact(1e30) * exact(1e30);
+        let doubtful = exact(1.0) - exact(1.0);
+        for open in [
+            huge,
+            huge * exact(0.0),
+            exact(1e30) * exact(1e-30) * exact(1e30),
+            exact(1.0) / exact(0.0),
+            exact(0.0) / doubtful,
+            exact(1.0) / exact(1e38),
+            doubtful.sqrt(),
+            exact(-1.0).sqrt(),
+            huge.sqrt(),
+            Scalar::max(exact(1.0), -huge),
+            Scalar::max(exact(f32::NAN), exact(1.0)),
+        ] {
+            assert!(open.share(0.0).is_nan() && open.share(1.0).is_nan(), "{open:?}");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The talks' eigenvalues under simultaneous play, for one eigenvalue of the game's Jacobian.
+//!
+//! The talks' eta and alpha are `step_size`, beta is `momentum`, and lambda is `eigenvalue`.
+
+use super::{exponent, scale_complex};
+use nalgebra::DMatrix;
+use num_complex::Complex64;
+
+/// Theorem 3's `[mu+, mu-]`: the roots of `z^2 - B z + beta`, with `B = 1 - eta lambda + beta`.
+///
+/// The slide has `B (1 ± sqrt(D)) / 2` with `D = 1 - 4 beta / B^2`, which divides by zero at
+/// `B = 0`, overflows for large `B` and cancels in `mu-`. This form does none of those, and keeps
+/// the slide's labels: `sqrt(D)` has a positive real part, or is `i sqrt(-D)` for negative `D`.
+/// So `mu+` is never the smaller root. At `B = 0` it is the principal root of `-beta`.
+///
+/// ```
+/// use unspiral::spectrum::momentum_roots;
+///
+/// // B = 0 here, where the printed formula has no value.
+/// assert_eq!(momentum_roots(1.0, -0.25, 0.75.into()), [0.5.into(), (-0.5).into()]);
+/// ```
+pub fn momentum_roots(step_size: f64, momentum: f64, eigenvalue: Complex64) -> [Complex64; 2] {
+    quadratic_roots(1.0 - step_size * eigenvalue + momentum, momentum.into())
+}
+
+/// Theorem 3's `[mu+, mu-]` to first order in the momentum. It needs `eta lambda != 1`.
+pub fn momentum_taylor(step_size: f64, momentum: f64, eigenvalue: Complex64) -> [Complex64; 2] {
+    let x = step_size * eigenvalue;
+    [1.0 - x - momentum * x / (1.0 - x), momentum / (1.0 - x)]
+}
+
+/// The Jacobian of the slide's operator on `(x_t, x_{t-1})`, for a square `jacobian` J:
+///
+/// ```text
+/// | I  0 |  - eta | J  0 |  + beta | I  -I |
+/// | I  0 |        | 0  0 |         | 0   0 |
+/// ```
+pub fn augmented_jacobian(jacobian: &DMatrix<f64>, step_size: f64, momentum: f64) -> DMatrix<f64> {
+    let identity = DMatrix::identity(jacobian.nrows(), jacobian.ncols());
+    let blocks = |pattern: [f64; 4], block: &DMatrix<f64>| {
+        DMatrix::from_row_slice(2, 2, &pattern).kronecker(block)
+    };
+    blocks([1.0, 0.0, 1.0, 0.0], &identity) - blocks([1.0, 0.0, 0.0, 0.0], jacobian) * step_size
+        + blocks([1.0, -1.0, 0.0, 0.0], &identity) * momentum
+}
+
+/// The three eigenvalues of simultaneous complex momentum, largest first: the roots of
+/// `(z - 1)(z - beta)(z - conj beta) + lambda z (Re(alpha) z - Re(alpha conj beta))`.
+pub fn complex_momentum_roots(
+    step_size: Complex64,
+    momentum: Complex64,
+    eigenvalue: Complex64,
+) -> [Complex64; 3] {
+    let (twice_real, square) = (2.0 * momentum.re, momentum.norm_sqr());
+    let a = eigenvalue * step_size.re - 1.0 - twice_real;
+    let b = square + twice_real - eigenvalue * (step_size * momentum.conj()).re;
+    let first = largest_cubic_root(a, b, (-square).into());
+    // Dividing out the largest root is stable from the constant term upwards.
+    let product = divide(square.into(), first);
+    let [second, third] = quadratic_roots(divide(b - product, first), product);
+    let mut roots = [first, second, third];
+    roots.sort_by(|a, b| b.norm().total_cmp(&a.norm()));
+    roots
+}
+
+/// The roots of `z^2 - sum z + product`, labelled as in [`momentum_roots`].
+fn quadratic_roots(sum: Complex64, product: Complex64) -> [Complex64; 2] {
+    let shift = exponent(sum.norm().max(product.norm().sqrt()));
+    let b = scale_complex(sum, -shift);
+    let root = principal_root(b * b - 4.0 * scale_complex(product, -2 * shift));
+    // root / b is the slide's sqrt(D), and this product points the same way.
+    let direction = root * scale_complex(sum, -exponent(sum.norm())).conj();
+    let wrong_branch = direction.re < 0.0 || (direction.re == 0.0 && direction.im < 0.0);
+    let plus = scale_complex(if wrong_branch { b - root } else { b + root }, shift - 1);
+    [plus, divide(product, plus)]
+}
+
+/// Both parts are accurate, which the polar form's are not near the cut, and the sign of a zero
+/// imaginary part does not choose the branch.
+fn principal_root(z: Complex64) -> Complex64 {
+    let large = ((z.norm() + z.re.abs()) / 2.0).sqrt();
+    let small = if large == 0.0 { 0.0 } else { z.im.abs() / (2.0 * large) };
+    let (re, im) = if z.re >= 0.0 { (large, small) } else { (small, large) };
+    Complex64::new(re, if z.im < 0.0 { -im } else { im })
+}
+
+/// A quotient by the largest root, which is zero only when the numerator is zero too.
+fn divide(numerator: Complex64, root: Complex64) -> Complex64 {
+    if root == Complex64::ZERO {
+        return root;
+    }
+    let shift = exponent(root.norm());
+    scale_complex(numerator / scale_complex(root, -shift), -shift)
+}
+
+/// The largest root of `z^3 + a z^2 + b z + c`, the one that Cardano's formula does not cancel in.
+fn largest_cubic_root(a: Complex64, b: Complex64, c: Complex64) -> Complex64 {
+    let shift = exponent(a.norm().max(b.norm().sqrt()).max(c.norm().cbrt()));
+    let [a, b, c] = [(a, 1), (b, 2), (c, 3)].map(|(x, power)| scale_complex(x, -power * shift));
+    let (p, q) = (b - a * a / 3.0, 2.0 * a * a * a / 27.0 - a * b / 3.0 + c);
+    let u = quadratic_roots(-q, -p * p * p / 27.0)[0].cbrt();
+    let candidates = [0.0, 1.0, -1.0].map(|turns| {
+        let u = u * Complex64::cis(turns * std::f64::consts::TAU / 3.0);
+        u - divide(p / 3.0, u) - a / 3.0
+    });
+    let larger = |x: Complex64, y: Complex64| if y.norm() > x.norm() { y } else { x };
+    let z = larger(larger(candidates[0], candidates[1]), candidates[2]);
+    // One Newton step removes the trigonometry's rounding. At a multiple root it can do harm.
+    let value = |z: Complex64| ((z + a) * z + b) * z + c;
+    let polished = z - value(z) / ((3.0 * z + 2.0 * a) * z + b);
+    scale_complex(if value(polished).norm() < value(z).norm() { polished } else { z }, shift)
+}
