@@ -45,6 +45,16 @@ impl Error {
     pub fn file(path: &Path, cause: impl Into<Cause>, advice: &'static str) -> Self {
         Self::File { path: path.to_owned(), advice, cause: cause.into() }
     }
+
+    /// This error with `place` in front of its message.
+    #[must_use]
+    pub fn within(mut self, place: &str) -> Self {
+        if let Self::Input(message) | Self::Rejected(message) | Self::Undecided(message) = &mut self
+        {
+            *message = format!("{place}: {message}");
+        }
+        self
+    }
 }
 
 /// Returns the error variant `$kind`, with a formatted message, unless `$condition` holds.

@@ -1,14 +1,59 @@
-#![warn(missing_docs)]
-//! x
+//! Proves, tests and runs optimizers for games: negative momentum, complex momentum and complex
+//! Adam.
+//!
+//! ```
+//! use unspiral::dynamics::iteration_matrix;
+//! use unspiral::{DMatrix, Order, games::LinearGame, spectrum::eigenvalues};
+//!
+//! let game = LinearGame::bilinear(&DMatrix::identity(2, 2))?;
+//! let specs = ["momentum:lr=0.5,beta=-0.5".parse()?];
+//! let radius = |order| eigenvalues(&iteration_matrix(&game, &specs, &order)?).map(|s| s.radius());
+//! assert!(radius(Order::Simultaneous)? > 1.0);
+//! assert!(radius(Order::ALTERNATING)? < 1.0);
+//! # Ok::<(), unspiral::Error>(())
+//! ```
+//!
+//! Each module uses only those declared above it here, and a test enforces that.
+
+#![warn(missing_docs, clippy::missing_errors_doc, clippy::print_stdout, clippy::print_stderr)]
+
 pub mod error;
+
 pub mod scalar;
+
 pub mod random;
+
 pub mod partition;
+
 pub mod program;
+
 pub mod rules;
+
 pub mod games;
+
 pub mod dynamics;
+
 pub mod spectrum;
+
+#[cfg(feature = "train")]
+pub mod formats;
+
+#[cfg(feature = "gpu")]
+pub mod gpu;
+
+pub mod conformance;
+
+#[cfg(feature = "train")]
+pub mod nn;
+
+#[cfg(feature = "train")]
+pub mod gan;
+
+#[cfg(feature = "suite")]
+pub mod suite;
+
+#[cfg(feature = "suite")]
+pub mod report;
 
 pub use dynamics::{Order, Play};
 pub use error::{Error, Result};

@@ -66,3 +66,17 @@ impl std::fmt::Display for Shard {
         write!(f, "{}/{}", self.index + 1, self.count)
     }
 }
+
+/// Where a long tensor is cut on its way to a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The most workgroups along one side of a dispatch.
+    pub groups: u32,
+    /// The most 32-bit elements in one binding, a multiple of [`ALIGNMENT`](Self::ALIGNMENT).
+    pub binding: u64,
+}
+
+impl Limits {
+    /// A binding starts at a multiple of this many elements: 256 bytes, which suits every device.
+    pub const ALIGNMENT: u64 = 64;
+}

@@ -34,7 +34,8 @@ pub fn iteration_matrix(game: &dyn Game, specs: &[Spec], order: &Order) -> Resul
         play.point = unit.by_ref().take(params).collect();
         for (optimizer, own) in play.optimizers.iter_mut().zip(&play.ranges) {
             let buffers = 0..optimizer.state().len();
-            optimizer.restore(1, buffers.map(|_| unit.by_ref().take(own.len()).collect()).collect())?;
+            optimizer
+                .restore(1, buffers.map(|_| unit.by_ref().take(own.len()).collect()).collect())?;
         }
         play.round()?;
         columns.extend(flatten(&play));

@@ -75,7 +75,8 @@ mod tests {
 
     #[test]
     fn the_mixed_game_by_hand() {
-        let game = LinearGame::quadratic(0.25, &DMatrix::from_row_slice(1, 2, &[4.0, 8.0])).unwrap();
+        let game =
+            LinearGame::quadratic(0.25, &DMatrix::from_row_slice(1, 2, &[4.0, 8.0])).unwrap();
         let mut gradient = [f64::NAN; 3];
         game.gradient(&[2.0, 1.0, -1.0], &mut gradient);
         assert_eq!(gradient, [1.0 + 3.0 - 6.0, 0.5 - 6.0, -0.5 - 12.0]);

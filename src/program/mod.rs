@@ -14,4 +14,4 @@ pub use graph::{Graph, Node};
 pub use keys::{Domain, Key, Values};
 pub use method::Method;
 pub use rule::{Rule, State, Step};
-pub use wgsl::WORKGROUP;
+pub use wgsl::{WORKGROUP, parameter_block};

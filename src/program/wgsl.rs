@@ -5,6 +5,12 @@ use super::{Method, Node};
 /// Invocations in one workgroup of an optimizer kernel: the most that every wgpu device allows.
 pub const WORKGROUP: u32 = 256;
 
+/// A kernel's uniform block as 32-bit words: the number of elements, then each coefficient rounded
+/// to the nearest f32.
+pub fn parameter_block(len: u32, coefficients: &[f64]) -> Vec<u32> {
+    std::iter::once(len).chain(coefficients.iter().map(|&c| (c as f32).to_bits())).collect()
+}
+
 pub(super) fn print(method: &Method) -> String {
     let buffers: Vec<String> = method.buffers().iter().map(|name| name.replace('.', "_")).collect();
     let mut lines = vec![

@@ -94,7 +94,8 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["", "abc", "1+2", "1 2", "1i+2", "1+2+3i", "@", "1@", "1@pi8", "pi", "é+éi"] {
+        for text in ["", "abc", "1+2", "1 2", "1i+2", "1+2+3i", "@", "1@", "1@pi8", "pi", "é+éi"]
+        {
             assert_eq!(parse_complex(text), None, "{text}");
         }
     }

@@ -13,7 +13,8 @@
 //!   `f - 1` products and one addition.
 //! - That same product bounds every partial result, which rules out overflow.
 //!
-//! One assumption goes beyond the specification: `sqrt(0)` is 0. It is tested on each device.
+//! One assumption goes beyond the specification: `sqrt(0)` is 0. It is tested on each device. And
+//! one evaluation is not excused: an order that rounds the argument of a root to below zero.
 
 use super::Scalar;
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -63,6 +64,8 @@ pub struct Bounded {
     factors: f64,
     /// The sum over terms of the product of `max(1, |factor|)`.
     reach: f64,
+    /// The least sum of the terms before rounding, if no factor can be negative; else NaN.
+    floor: f64,
 }
 
 impl Bounded {
@@ -77,7 +80,8 @@ impl Bounded {
     pub fn within(value: f64, error: f64) -> Self {
         let top = value.abs() + error;
         let (terms, reach) = if top == 0.0 { (0.0, 0.0) } else { (1.0, Scalar::max(top, 1.0)) };
-        Self { value, magnitude: value.abs(), error, terms, factors: 1.0, reach }
+        let floor = if value >= error { value - error } else { f64::NAN };
+        Self { value, magnitude: value.abs(), error, terms, factors: 1.0, reach, floor }
     }
 
     /// The result over the reals.
@@ -91,8 +95,7 @@ impl Bounded {
     #[inline(always)]
     pub fn radius(self) -> f64 {
         let additions = gamma((self.terms - 1.0).max(0.0));
-        let flushes = 2.0 * self.factors * self.reach * FLUSH;
-        let radius = additions * self.magnitude + (1.0 + additions) * (self.error + flushes);
+        let radius = additions * self.magnitude + (1.0 + additions) * (self.error + self.flushes());
         let roundings = self.terms + self.factors;
         let safe = (roundings <= 0.5 / UNIT)
             & (self.reach * (1.0 + gamma(roundings)) <= f64::from(f32::MAX));
@@ -112,11 +115,19 @@ impl Bounded {
     }
 
     #[inline(always)]
+    fn flushes(self) -> f64 {
+        2.0 * self.factors * self.reach * FLUSH
+    }
+
+    #[inline(always)]
     fn reciprocal(self) -> Self {
         let (size, radius) = (self.value.abs(), self.radius());
-        let in_range = (size - radius >= FLUSH) & (size + radius <= 1.0 / FLUSH);
+        // A root plus eps stays above eps, however uncertain the root is.
+        let floor = self.floor * (1.0 - gamma(self.terms + self.factors)) - self.flushes();
+        let least = (size - radius).max(floor);
+        let in_range = (least >= FLUSH) & (size + radius <= 1.0 / FLUSH);
         let value = 1.0 / self.value;
-        let error = (radius * value.abs() + DIVISION) / (size - radius);
+        let error = ((radius * value.abs()).min(1.0) + DIVISION) / least;
         Self::within(value, if in_range { error } else { f64::INFINITY })
     }
 }
@@ -132,6 +143,7 @@ impl Add for Bounded {
             terms: self.terms + other.terms,
             factors: self.factors.max(other.factors),
             reach: self.reach + other.reach,
+            floor: self.floor + other.floor,
         }
     }
 }
@@ -149,6 +161,7 @@ impl Mul for Bounded {
             factors: self.factors + other.factors,
             // Zero times an overflow is not zero, so a zero must not erase the other side's reach.
             reach: (self.reach * other.reach).max(overflow(self)).max(overflow(other)),
+            floor: self.floor * other.floor,
         }
     }
 }
@@ -162,7 +175,7 @@ impl Neg for Bounded {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
-        Self { value: -self.value, ..self }
+        Self { value: -self.value, floor: f64::NAN, ..self }
     }
 }
 
@@ -193,14 +206,10 @@ impl Scalar for Bounded {
     #[inline(always)]
     fn sqrt(self) -> Self {
         let (root, radius) = (self.value.sqrt(), self.radius());
-        let lowest = self.value - radius;
-        // Terms that are all non-negative cannot round to a negative sum.
-        let in_domain = (lowest >= 0.0) | (self.value >= self.magnitude);
+        let lowest = (self.value - radius).max(0.0).sqrt();
         // sqrt(a) - sqrt(b) is (a - b) / (sqrt(a) + sqrt(b)), and at most sqrt(a - b).
-        let slope = (root + lowest.max(0.0).sqrt()).max(radius.sqrt()).max(f64::MIN_POSITIVE);
-        let moved = radius / slope;
-        let error = moved + ROOT * (root + moved);
-        Self::within(root, if in_domain { error } else { f64::INFINITY })
+        let moved = radius / (root + lowest).max(radius.sqrt()).max(f64::MIN_POSITIVE);
+        Self { floor: lowest * (1.0 - ROOT), ..Self::within(root, moved + ROOT * (root + moved)) }
     }
 
     #[inline(always)]
@@ -242,6 +251,14 @@ mod tests {
     }
 
     #[test]
+    fn eps_keeps_a_divisor_positive_when_its_root_is_all_rounding() {
+        let cancelled = exact(1e6) - exact(1e6);
+        let quotient = exact(1.0) / ((cancelled * cancelled).sqrt() + exact(0.125));
+        assert!(quotient.share(8.0) <= 1.0 && quotient.share(1e-3) <= 1.0);
+        assert!(quotient.share(17.0) > 1.0);
+    }
+
+    #[test]
     fn non_finite_results_fail() {
         for found in [f32::NAN, f32::INFINITY] {
             assert_eq!((exact(1.0) + exact(2.0)).share(found), f64::INFINITY);
@@ -259,7 +276,7 @@ mod tests {
             exact(1.0) / exact(0.0),
             exact(0.0) / doubtful,
             exact(1.0) / exact(1e38),
-            doubtful.sqrt(),
+            exact(1.0) / doubtful.sqrt(),
             exact(-1.0).sqrt(),
             huge.sqrt(),
             Scalar::max(exact(1.0), -huge),

@@ -20,19 +20,19 @@ pub fn worst_share(found: &[Complex64], expected: &[(Complex64, f64)]) -> f64 {
     if n != expected.len() {
         return f64::INFINITY;
     }
-    let share = |value: Complex64, (target, tolerance): (Complex64, f64)| {
-        match (value - target).norm() {
+    let share =
+        |value: Complex64, (target, tolerance): (Complex64, f64)| match (value - target).norm() {
             _ if !(0.0..f64::INFINITY).contains(&tolerance) => f64::INFINITY,
             0.0 => 0.0,
             distance if distance.is_nan() => f64::INFINITY,
             distance => distance / tolerance.abs(),
-        }
-    };
+        };
     let shares: Vec<f64> =
         found.iter().flat_map(|&value| expected.iter().map(move |&e| share(value, e))).collect();
     let mut levels = shares.clone();
     levels.sort_by(f64::total_cmp);
-    let lowest = levels.partition_point(|&level| !is_perfect(n, &|i, j| shares[i * n + j] <= level));
+    let lowest =
+        levels.partition_point(|&level| !is_perfect(n, &|i, j| shares[i * n + j] <= level));
     levels.get(lowest).copied().unwrap_or(0.0)
 }
 

@@ -34,8 +34,6 @@ pub struct Spectrum {
     pub values: Vec<Complex64>,
     /// Who found them.
     pub solver: Solver,
-    /// The exponents of the diagonal powers of two D with which `D^-1 A D` was balanced.
-    pub balance: Vec<i32>,
     /// Each value was checked to be an eigenvalue of a matrix this close to the balanced one.
     /// A k-fold defective eigenvalue can still be off by about its k-th root.
     pub backward_error: f64,
@@ -74,17 +72,16 @@ pub fn eigenvalues(matrix: &DMatrix<f64>) -> Result<Spectrum> {
     ensure!(finite, Input, "the matrix holds NaN or infinity; give finite entries");
 
     let mut matrix = matrix.clone();
-    let balance = balance(&mut matrix);
+    isolate(&mut matrix);
+    balance(&mut matrix);
     if matrix.iter().all(|&entry| entry == 0.0) {
         let values = vec![Complex64::ZERO; n];
-        return Ok(Spectrum { values, solver: Solver::Nalgebra, balance, backward_error: 0.0 });
+        return Ok(Spectrum { values, solver: Solver::Nalgebra, backward_error: 0.0 });
     }
     let shift = exponent(matrix.amax());
     matrix.apply(|entry| *entry = scale(*entry, -shift));
 
-    // Deflation drops up to 2 DEFLATION epsilons of the norm. The QR iteration and the check each
-    // apply a few n reflections, at about one epsilon each. An answer further off is not used.
-    let distance = (2.0 * DEFLATION + 8.0 * n as f64) * f64::EPSILON * matrix.norm();
+    let distance = backward_error(&matrix);
     let (solver, values) = attempts(&matrix)
         .find(|(_, values)| residual::confirms(&matrix, values, distance))
         .ok_or_else(|| {
@@ -95,7 +92,15 @@ pub fn eigenvalues(matrix: &DMatrix<f64>) -> Result<Spectrum> {
             Error::Undecided(format!("no eigensolver converged on this {n} x {n} matrix; {advice}"))
         })?;
     let values = values.into_iter().map(|value| scale_complex(value, shift)).collect();
-    Ok(Spectrum { values, solver, balance, backward_error: scale(distance, shift) })
+    Ok(Spectrum { values, solver, backward_error: scale(distance, shift) })
+}
+
+/// How far a matrix may be moved to make [`eigenvalues`] exact, if it needs no balancing.
+///
+/// Deflation drops up to 128 epsilons of the norm. The QR iteration and the check each apply a few
+/// n reflections, at about one epsilon each. An answer that is further off is not used.
+pub fn backward_error(matrix: &DMatrix<f64>) -> f64 {
+    (2.0 * DEFLATION + 8.0 * matrix.nrows() as f64) * f64::EPSILON * matrix.norm()
 }
 
 /// The answers of the solvers, each computed only when the earlier ones are not used.
@@ -126,17 +131,37 @@ fn with_nalgebra(matrix: DMatrix<f64>, cap: usize) -> Option<(Solver, Vec<Comple
     Some((Solver::Nalgebra, schur.complex_eigenvalues().as_slice().to_vec()))
 }
 
-/// Evens out each row against its column by exact scalings, and returns their exponents.
+/// Where a row or a column is zero off the diagonal, the diagonal entry is an eigenvalue and the
+/// other of the two does not affect the spectrum. Clears it, since no scaling could balance it.
+fn isolate(matrix: &mut DMatrix<f64>) {
+    let mut coupled: Vec<usize> = (0..matrix.nrows()).collect();
+    loop {
+        let before = coupled.clone();
+        coupled.retain(|&i| {
+            let others = || before.iter().filter(|&&j| j != i);
+            let alone = others().all(|&j| matrix[(j, i)] == 0.0)
+                || others().all(|&j| matrix[(i, j)] == 0.0);
+            if alone {
+                others().for_each(|&j| (matrix[(i, j)], matrix[(j, i)]) = (0.0, 0.0));
+            }
+            !alone
+        });
+        if coupled.len() == before.len() {
+            return;
+        }
+    }
+}
+
+/// Evens out each row against its column by exact scalings.
 ///
 /// nalgebra's own balancing squares the entries, so it loops for ever on those above 1e154. This
 /// one compares the largest entries. Counting the diagonal among them stops it from scaling a
 /// nearly triangular matrix further than helps.
-fn balance(matrix: &mut DMatrix<f64>) -> Vec<i32> {
-    let mut exponents = vec![0; matrix.nrows()];
+fn balance(matrix: &mut DMatrix<f64>) {
     // A sweep about halves the imbalance in the exponents. Stopping early only costs accuracy.
     for _ in 0..100 {
         let mut changed = false;
-        for (i, total) in exponents.iter_mut().enumerate() {
+        for i in 0..matrix.nrows() {
             let (row, column) = (matrix.row(i).amax(), matrix.column(i).amax());
             let shift = (exponent(row) - exponent(column)) / 2;
             if shift != 0 && row > 0.0 && column > 0.0 {
@@ -144,7 +169,6 @@ fn balance(matrix: &mut DMatrix<f64>) -> Vec<i32> {
                 matrix.row_mut(i).apply(|entry| *entry = scale(*entry, -shift));
                 matrix.column_mut(i).apply(|entry| *entry = scale(*entry, shift));
                 matrix[(i, i)] = diagonal;
-                *total += shift;
                 changed = true;
             }
         }
@@ -152,7 +176,6 @@ fn balance(matrix: &mut DMatrix<f64>) -> Vec<i32> {
             break;
         }
     }
-    exponents
 }
 
 #[cfg(test)]
@@ -162,7 +185,8 @@ mod tests {
     #[test]
     fn entries_at_both_ends_of_the_range_are_balanced() {
         let (huge, tiny) = (2.0_f64.powi(1000), 2.0_f64.powi(-1000));
-        let spectrum = eigenvalues(&DMatrix::from_row_slice(2, 2, &[0.0, huge, tiny, 0.0])).unwrap();
+        let spectrum =
+            eigenvalues(&DMatrix::from_row_slice(2, 2, &[0.0, huge, tiny, 0.0])).unwrap();
         assert!((spectrum.radius() - 1.0).abs() <= spectrum.backward_error);
         assert!(spectrum.backward_error < 1e-12);
     }

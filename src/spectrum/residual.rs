@@ -24,11 +24,13 @@ pub(super) fn confirms(matrix: &DMatrix<f64>, values: &[Complex64], distance: f6
     // A real matrix treats a value and its conjugate alike.
     let twin = |z: &&Complex64| z.im < 0.0 && values.contains(&z.conj());
     let own: Vec<_> = values.iter().filter(|z| !twin(z)).collect();
-    own.par_iter().with_min_len(64).map_init(
-        || vec![Complex64::ZERO; n * n],
-        |work, &&value| is_nearly_singular(rows.as_slice(), n, value, distance, work),
-    )
-    .all(|near| near)
+    own.par_iter()
+        .with_min_len(64)
+        .map_init(
+            || vec![Complex64::ZERO; n * n],
+            |work, &&value| is_nearly_singular(rows.as_slice(), n, value, distance, work),
+        )
+        .all(|near| near)
 }
 
 /// Whether the smallest singular value of `hessenberg - shift` is shown to be at most `distance`.

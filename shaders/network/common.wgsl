@@ -1,0 +1,56 @@
+// What every network shader begins with. src/nn/wgsl.rs puts it in front of each, and each one's
+// twin is in src/nn/primitives.rs.
+
+// A matrix inside a tensor that holds every run in turn.
+struct View {
+    run_stride: u32,
+    offset: u32,
+    row_stride: u32,
+    column_stride: u32,
+}
+
+struct Operation {
+    first: View,
+    second: View,
+    third: View,
+    out: View,
+    runs: u32,
+    // Invocations for each run.
+    items: u32,
+    // The shape of the output.
+    rows: u32,
+    columns: u32,
+    // The length of a sum, or the number of rows to choose from.
+    depth: u32,
+    // A draw's stream, or a slope's curve.
+    choice: u32,
+    // A draw's spread, a slope's scale, or the largest healthy value.
+    scale: f32,
+    sign: f32,
+}
+
+@group(0) @binding(0) var<uniform> op: Operation;
+@group(0) @binding(1) var<uniform> step: u32;
+// The first step at which each run held a value that was too large or not finite.
+@group(0) @binding(2) var<storage, read_write> diverged: array<atomic<u32>>;
+
+fn at(view: View, run: u32, row: u32, column: u32) -> u32 {
+    return run * view.run_stride + view.offset + row * view.row_stride + column * view.column_stride;
+}
+
+// Sizes are compared by their bits, in which NaN is above infinity. A driver may assume that a
+// float is never NaN.
+fn report(run: u32, largest_bits: u32) {
+    if largest_bits > bitcast<u32>(op.scale) {
+        atomicMin(&diverged[run], step);
+    }
+}
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+    let i = id.y * groups.x * 64u + id.x;
+    let run = i / op.items;
+    if run < op.runs {
+        work(run, i - run * op.items);
+    }
+}

@@ -1,0 +1,104 @@
+//! Arguments, printing and exit codes. Nothing outside this module prints or exits.
+
+mod devices;
+mod output;
+mod train;
+mod verify;
+
+use clap::{Args, Parser, Subcommand};
+use std::process::ExitCode;
+use unspiral::gpu::Choice;
+use unspiral::{Error, Result};
+
+/// Proves, tests and runs optimizers for games.
+#[derive(Parser)]
+#[command(version, after_help = EXITS)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+const EXITS: &str = "Exit codes: 0 passed or answered; 1 a check failed or every run diverged; \
+                     2 bad arguments or input; 3 undecided, or the device is missing.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check the theorem, then the kernels, then a GAN trained by them
+    Verify(verify::Arguments),
+    /// Train a GAN, once its kernels have passed on the device
+    Train(Box<train::Arguments>),
+    /// List the adapters
+    Devices,
+}
+
+#[derive(Args)]
+struct DeviceArguments {
+    /// auto, gpu (hardware only), software (such as lavapipe) or cpu (no adapter)
+    #[arg(long, default_value = "auto")]
+    device: Choice,
+    /// An index from `unspiral devices`, or a part of an adapter's name
+    #[arg(long)]
+    adapter: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Undecided = 3,
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let exit = run(arguments).unwrap_or_else(|error| {
+        output::complain(&error);
+        match error {
+            Error::Rejected(_) => Exit::Failed,
+            Error::Input(_) | Error::File { .. } => Exit::BadInput,
+            _ => Exit::Undecided,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
+    // SAFETY: no other thread exists yet, so nothing reads the environment meanwhile.
+    unsafe {
+        // Mesa's layer for choosing a display's GPU prints an error where there is no session.
+        if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+            std::env::set_var("NODEVICE_SELECT", "1");
+        }
+        if let Some(threads) = threads {
+            std::env::set_var("RAYON_NUM_THREADS", threads.to_string());
+            std::env::set_var("LP_NUM_THREADS", threads.to_string());
+        }
+    }
+    match command {
+        Command::Verify(arguments) => verify::run(&arguments, json),
+        Command::Train(arguments) => train::run(&arguments, json),
+        Command::Devices => devices::run(json),
+    }
+}
+
+/// Reads a whole number, also when it is written as `1e8`, `2^32` or `1_000_000`.
+fn count<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let plain = text.replace('_', "");
+    let value = match plain.split_once('^') {
+        Some((base, power)) => {
+            base.parse::<u64>().ok().and_then(|base| base.checked_pow(power.parse().ok()?))
+        }
+        None => plain.parse().ok().or_else(|| {
+            let whole = |x: &f64| x.fract() == 0.0 && (0.0..1e19).contains(x);
+            plain.parse().ok().filter(whole).map(|x| x as u64)
+        }),
+    };
+    let value = value.ok_or("write a whole number, such as 4000, 1e8 or 2^32")?;
+    T::try_from(value).map_err(|_| "that is too large".to_owned())
+}

@@ -1,0 +1,113 @@
+//! A WGSL kernel as a subject, and the gate that it passes before it trains anything.
+
+use super::mutants::Host;
+use super::{Case, Coverage, Subject, Visit, check, edge_cases};
+use crate::error::{Result, ensure};
+use crate::gpu::{Gpu, Kernel, Shader};
+use crate::rules::Spec;
+use std::ops::Range;
+use wgpu::Buffer;
+
+/// A kernel on its device.
+#[derive(Debug)]
+pub struct OnDevice<'a> {
+    kernel: &'a Kernel,
+    host: Host,
+    buffers: Vec<Buffer>,
+    len: u64,
+}
+
+impl<'a> OnDevice<'a> {
+    /// `kernel`, fed the rule's coefficients.
+    pub fn new(kernel: &'a Kernel) -> Self {
+        Self::with_host(kernel, Spec::coefficients)
+    }
+
+    /// `kernel`, fed the coefficients that `host` computes.
+    pub fn with_host(kernel: &'a Kernel, host: Host) -> Self {
+        Self { kernel, host, buffers: Vec::new(), len: 0 }
+    }
+}
+
+impl Subject for OnDevice<'_> {
+    fn allocate(&mut self, count: usize, len: usize) {
+        // The old ones go first, so that the largest cases never hold two sets.
+        self.buffers.clear();
+        self.len = len as u64;
+        self.buffers.extend((0..count).map(|_| self.kernel.gpu().storage(self.len)));
+    }
+
+    fn write(&mut self, buffer: usize, values: &[f32]) -> Result<()> {
+        self.kernel.gpu().write(&self.buffers[buffer], values)
+    }
+
+    fn step(&mut self, case: &Case, step: u64, data: Range<usize>) -> Result<()> {
+        let (gpu, data) = (self.kernel.gpu(), data.start as u64..data.end as u64);
+        let (steps, limits) =
+            ([(self.host)(&case.spec, step)], case.limits.unwrap_or(gpu.limits()));
+        let launch = self.kernel.prepare(&self.buffers, data, &steps, limits)?;
+        gpu.compute(|pass| launch.encode(pass, 0));
+        Ok(())
+    }
+
+    fn inspect(&mut self, visit: Visit) -> Result<()> {
+        self.kernel.gpu().inspect(&self.buffers, self.len, visit)
+    }
+}
+
+/// A kernel that has passed the [edge cases](edge_cases) on its device. Training takes no other.
+#[derive(Clone, Debug)]
+pub struct Verified {
+    kernel: Kernel,
+    coverage: Coverage,
+}
+
+impl Verified {
+    /// Checks `kernel`.
+    ///
+    /// # Errors
+    /// As [`check`].
+    pub fn new(kernel: Kernel, seed: u64) -> Result<Self> {
+        let coverage = check(&mut OnDevice::new(&kernel), edge_cases(kernel.method(), seed)?)?;
+        Ok(Self { kernel, coverage })
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// What it passed.
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+}
+
+/// Tests the bounds' one assumption beyond WGSL: that the root of either zero is zero.
+///
+/// # Errors
+/// [`Error::Rejected`](crate::Error::Rejected) if it is not, or if a wrong root passes too.
+pub fn check_root_of_zero(gpu: &Gpu) -> Result<Coverage> {
+    ensure!(check_root(gpu, "sqrt(x + 1e-37)").is_err(), Rejected, "a wrong root passed");
+    check_root(gpu, "sqrt(x)")
+}
+
+fn check_root(gpu: &Gpu, expression: &str) -> Result<Coverage> {
+    let source = format!(
+        "@group(0) @binding(0) var<storage, read_write> values: array<f32>;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) {{
+            let x = values[i];
+            values[i + 2u] = {expression};
+        }}"
+    );
+    let (shader, buffer) = (Shader::compile(gpu, &source, &[])?, gpu.storage(4));
+    gpu.write(&buffer, &[0.0_f32, -0.0, 1.0, 1.0])?;
+    gpu.compute(|pass| {
+        pass.set_pipeline(&shader.pipeline);
+        pass.set_bind_group(0, &shader.bind(gpu, [buffer.as_entire_buffer_binding()]), &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+    });
+    let roots = gpu.read::<f32>(&buffer, 4)?.split_off(2);
+    ensure!(roots == [0.0; 2], Rejected, "{expression} at 0 and -0 is {roots:?}, not 0");
+    Ok(Coverage { element_steps: 2, ..Coverage::default() })
+}

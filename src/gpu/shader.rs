@@ -1,0 +1,120 @@
+//! Compiling a compute shader and binding buffers to it.
+
+use super::Gpu;
+use crate::error::{Error, Result};
+use std::num::NonZeroU64;
+use wgpu::naga::{self, AddressSpace, StorageAccess};
+use wgpu::{BindGroup, Buffer, BufferBinding, BufferBindingType, BufferUsages};
+
+/// A compiled shader whose bindings are buffers in group 0, numbered from 0.
+#[derive(Clone, Debug)]
+pub(crate) struct Shader {
+    pub(crate) pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+    pub(crate) bindings: usize,
+}
+
+impl Shader {
+    /// Every uniform gets a dynamic offset, so that one submission can hold many steps.
+    pub(crate) fn compile(gpu: &Gpu, source: &str, constants: &[(&str, f64)]) -> Result<Self> {
+        let invalid = |why: String| Error::Input(format!("the shader does not compile: {why}"));
+        let module = naga::front::wgsl::parse_str(source)
+            .map_err(|error| invalid(error.emit_to_string(source)))?;
+        // A layout inferred by wgpu would leave out the bindings that a faulty shader ignores.
+        let entries: Vec<_> =
+            module.global_variables.iter().filter_map(|(_, v)| entry(v)).collect();
+
+        let (device, label) = (&gpu.device, None);
+        let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label,
+            entries: &entries,
+        });
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label,
+                bind_group_layouts: &[Some(&layout)],
+                immediate_size: 0,
+            })),
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: None,
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        match pollster::block_on(scope.pop()) {
+            Some(error) => Err(invalid(error.to_string())),
+            None => Ok(Self { pipeline, layout, bindings: entries.len() }),
+        }
+    }
+
+    pub(crate) fn bind<'a>(
+        &self,
+        gpu: &Gpu,
+        buffers: impl IntoIterator<Item = BufferBinding<'a>>,
+    ) -> BindGroup {
+        let entry = |(binding, buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: wgpu::BindingResource::Buffer(buffer),
+        };
+        let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
+        let descriptor =
+            wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+        gpu.device.create_bind_group(&descriptor)
+    }
+}
+
+fn entry(variable: &naga::GlobalVariable) -> Option<wgpu::BindGroupLayoutEntry> {
+    let ty = match variable.space {
+        AddressSpace::Uniform => BufferBindingType::Uniform,
+        AddressSpace::Storage { access } => {
+            BufferBindingType::Storage { read_only: !access.contains(StorageAccess::STORE) }
+        }
+        _ => return None,
+    };
+    let has_dynamic_offset = ty == BufferBindingType::Uniform;
+    Some(wgpu::BindGroupLayoutEntry {
+        binding: variable.binding.as_ref()?.binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None },
+        count: None,
+    })
+}
+
+/// A uniform buffer with a slot for each of several parameter blocks.
+#[derive(Debug)]
+pub(crate) struct Blocks {
+    buffer: Buffer,
+}
+
+impl Blocks {
+    /// 32-bit words in a slot: 256 bytes, an offset alignment that suits every device.
+    pub(crate) const WORDS: usize = 64;
+
+    /// One slot for each block, none of which is longer than a slot.
+    pub(crate) fn new(gpu: &Gpu, blocks: impl IntoIterator<Item = Vec<u32>>) -> Result<Self> {
+        let mut words = Vec::new();
+        for mut block in blocks {
+            block.resize(Self::WORDS, 0);
+            words.extend(block);
+        }
+        let size = 4 * words.len().max(Self::WORDS) as u64;
+        let buffer = gpu.buffer(size, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        gpu.write(&buffer, &words)?;
+        Ok(Self { buffer })
+    }
+
+    pub(crate) fn binding(&self) -> BufferBinding<'_> {
+        let size = NonZeroU64::new(Self::offset(1).into());
+        BufferBinding { buffer: &self.buffer, offset: 0, size }
+    }
+
+    /// The dynamic offset that selects `slot`.
+    pub(crate) fn offset(slot: usize) -> u32 {
+        (4 * Self::WORDS * slot) as u32
+    }
+}

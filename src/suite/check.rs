@@ -1,0 +1,262 @@
+//! One row of the table, and what running it gives.
+
+use crate::conformance::Coverage;
+use crate::error::{Error, Result};
+use crate::gpu::{Gpu, INSTALL_LAVAPIPE};
+use crate::partition::Shard;
+use serde::Serialize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+/// A link of the chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Group {
+    /// The rules and their eigenvalues, in floating point.
+    Spectra,
+    /// The WGSL kernels on a device.
+    Kernels,
+    /// The networks and their training.
+    Gan,
+}
+
+impl Group {
+    /// Its name, which also starts the ids of its checks.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spectra => "spectra",
+            Self::Kernels => "kernels",
+            Self::Gan => "gan",
+        }
+    }
+}
+
+/// How a check ended, and how strong its evidence is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It held on every sampled input.
+    Tested,
+    /// It does not hold.
+    Failed,
+    /// It could not be decided.
+    Inconclusive,
+    /// It did not run.
+    Skipped,
+}
+
+impl Status {
+    /// Every status, successes first.
+    pub const ALL: [Self; 4] = [Self::Tested, Self::Failed, Self::Inconclusive, Self::Skipped];
+
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tested => "tested",
+            Self::Failed => "failed",
+            Self::Inconclusive => "inconclusive",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    /// Whether it is evidence for the check's statement. A skip is not.
+    pub fn is_success(self) -> bool {
+        !matches!(self, Self::Failed | Self::Inconclusive | Self::Skipped)
+    }
+}
+
+/// How much to check.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The seed of everything that is sampled.
+    pub seed: u64,
+    /// Whether to run the long forms.
+    pub thorough: bool,
+    /// Elements in each kernel's stream, if not the default.
+    pub elements: Option<u64>,
+    /// Steps of each element of a stream, if not the default.
+    pub steps: Option<u32>,
+    /// This machine's part.
+    pub shard: Shard,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { seed: 0, thorough: false, elements: None, steps: None, shard: Shard::WHOLE }
+    }
+}
+
+impl Options {
+    /// Elements in each kernel's stream, over all shards.
+    pub fn elements(&self) -> u64 {
+        self.elements.unwrap_or(if self.thorough { 1 << 25 } else { 1 << 22 })
+    }
+
+    /// Steps of each element of a stream.
+    pub fn steps(&self) -> u32 {
+        self.steps.unwrap_or(4)
+    }
+
+    /// The number of cases of a property that has `quick` in the short form.
+    pub(super) fn cases(&self, quick: u32) -> u32 {
+        if self.thorough { 20 * quick } else { quick }
+    }
+}
+
+/// What a check that succeeded has to show.
+pub(super) struct Evidence {
+    pub(super) status: Status,
+    pub(super) message: String,
+    pub(super) coverage: Option<Coverage>,
+    pub(super) details: Vec<String>,
+}
+
+impl Evidence {
+    pub(super) fn tested(message: impl Into<String>) -> Self {
+        Self {
+            status: Status::Tested,
+            message: message.into(),
+            coverage: None,
+            details: Vec::new(),
+        }
+    }
+
+    /// `what` was checked against error bounds.
+    pub(super) fn covering(what: &str, coverage: Coverage) -> Self {
+        let (count, share) = (coverage.element_steps as f64, coverage.worst_share);
+        let message = format!("{what}: {count:.1e} element-steps, worst {share:.3} of its bound");
+        let worst = (share > 0.0).then(|| format!("worst: {}", coverage.worst_at));
+        Self { details: Vec::from_iter(worst), coverage: Some(coverage), ..Self::tested(message) }
+    }
+}
+
+type OnHost = dyn Fn(&Options) -> Result<Evidence> + Send + Sync;
+type OnAdapter = dyn Fn(&Options, &Gpu) -> Result<Evidence> + Send + Sync;
+
+enum Body {
+    Host(Box<OnHost>),
+    Adapter(Box<OnAdapter>),
+}
+
+/// One row of the table.
+pub struct Check {
+    /// Its group and name, such as `kernels/momentum/stream`.
+    pub id: String,
+    /// Its link of the chain.
+    pub group: Group,
+    /// The claim of the talks that it checks.
+    pub claim: Option<&'static str>,
+    /// Whether every shard runs a part of it.
+    pub(super) is_stream: bool,
+    body: Body,
+}
+
+impl Check {
+    pub(super) fn on_host(
+        group: Group,
+        name: &str,
+        body: impl Fn(&Options) -> Result<Evidence> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(group, name, Body::Host(Box::new(body)))
+    }
+
+    pub(super) fn on_adapter(
+        group: Group,
+        name: &str,
+        body: impl Fn(&Options, &Gpu) -> Result<Evidence> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(group, name, Body::Adapter(Box::new(body)))
+    }
+
+    fn new(group: Group, name: &str, body: Body) -> Self {
+        Self { id: format!("{}/{name}", group.name()), group, claim: None, is_stream: false, body }
+    }
+
+    pub(super) fn of_claim(self, claim: &'static str) -> Self {
+        Self { claim: Some(claim), ..self }
+    }
+
+    /// Whether it is skipped without an adapter.
+    pub fn needs_adapter(&self) -> bool {
+        matches!(self.body, Body::Adapter(_))
+    }
+
+    /// Runs it. A panic inside counts as a failure.
+    pub fn run(&self, options: &Options, gpu: Option<&Gpu>) -> Outcome {
+        let started = Instant::now();
+        let without = |status, message: String| Evidence { status, ..Evidence::tested(message) };
+        let result = catch_unwind(AssertUnwindSafe(|| match (&self.body, gpu) {
+            (Body::Host(body), _) => body(options),
+            (Body::Adapter(body), Some(gpu)) => body(options, gpu),
+            (Body::Adapter(_), None) => {
+                Ok(without(Status::Skipped, format!("needs an adapter; {INSTALL_LAVAPIPE}")))
+            }
+        }));
+        let Evidence { status, message, coverage, details } = match result {
+            Ok(Ok(evidence)) => evidence,
+            Ok(Err(error @ (Error::Undecided(_) | Error::Device(_)))) => {
+                without(Status::Inconclusive, error.to_string())
+            }
+            Ok(Err(error)) => without(Status::Failed, error.to_string()),
+            Err(_) => without(Status::Failed, "the check panicked; see standard error".into()),
+        };
+        let nothing = (self.group == Group::Kernels).then_some(0);
+        Outcome {
+            id: self.id.clone(),
+            group: self.group,
+            status,
+            claim: self.claim,
+            message,
+            element_steps: coverage.as_ref().map(|coverage| coverage.element_steps).or(nothing),
+            worst_share: coverage.map(|coverage| coverage.worst_share),
+            details,
+            seconds: started.elapsed().as_secs_f64(),
+        }
+    }
+}
+
+/// The result of one check.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    /// See [`Check::id`].
+    pub id: String,
+    /// See [`Check::group`].
+    pub group: Group,
+    /// How it ended.
+    pub status: Status,
+    /// See [`Check::claim`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<&'static str>,
+    /// What was shown, what went wrong, or why it was skipped.
+    pub message: String,
+    /// Elements that passed their error bound, summed over steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub element_steps: Option<u64>,
+    /// The largest error among them, as a share of its bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worst_share: Option<f64>,
+    /// Further lines, such as where the worst element was and what rejected each mutant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
+    /// How long it took.
+    pub seconds: f64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn status(body: fn(&Options) -> Result<Evidence>) -> Status {
+        Check::on_host(Group::Spectra, "probe", body).run(&Options::default(), None).status
+    }
+
+    #[test]
+    fn nothing_but_evidence_is_a_success() {
+        assert_eq!(status(|_| Ok(Evidence::tested(""))), Status::Tested);
+        assert_eq!(status(|_| Err(Error::Rejected(String::new()))), Status::Failed);
+        assert_eq!(status(|_| panic!("on purpose")), Status::Failed);
+        assert_eq!(status(|_| Err(Error::Device(String::new()))), Status::Inconclusive);
+        let needy = Check::on_adapter(Group::Kernels, "probe", |_, _| Ok(Evidence::tested("")));
+        assert_eq!(needy.run(&Options::default(), None).status, Status::Skipped);
+    }
+}

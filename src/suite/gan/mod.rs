@@ -1,0 +1,28 @@
+//! The `gan` group: the networks' gradients, the two executors, and training on the ring.
+
+mod executors;
+mod gradients;
+mod training;
+
+use super::check::{Check, Group};
+
+pub(super) fn checks() -> Vec<Check> {
+    let group = Group::Gan;
+    vec![
+        Check::on_host(group, "gradients", gradients::finite_differences),
+        Check::on_host(group, "cpu/executor", |options| executors::against_twin(options, None)),
+        Check::on_host(group, "cpu/divergence", |options| executors::divergence(options, None)),
+        Check::on_host(group, "cpu/ring", |options| training::contrasts(options, None)),
+        Check::on_adapter(group, "wgsl/executor", |options, gpu| {
+            executors::against_twin(options, Some(gpu))
+        }),
+        Check::on_adapter(group, "wgsl/divergence", |options, gpu| {
+            executors::divergence(options, Some(gpu))
+        }),
+        Check::on_adapter(group, "wgsl/gate", training::gate),
+        Check::on_adapter(group, "wgsl/ring", |options, gpu| match options.thorough {
+            true => training::contrasts(options, Some(gpu)),
+            false => training::short_form(options, gpu),
+        }),
+    ]
+}
