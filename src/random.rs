@@ -9,8 +9,8 @@ pub fn threefry(key: u64, counter: [u32; 2]) -> [u32; 2] {
     let (low, high) = (key as u32, (key >> 32) as u32);
     let keys = [low, high, low ^ high ^ 0x1BD1_1BDA];
     let (mut a, mut b) = (counter[0].wrapping_add(low), counter[1].wrapping_add(high));
-    for group in 1..=5 {
-        for rotation in ROTATIONS[(group - 1) % 2] {
+    for group in 1..6 {
+        for &rotation in &ROTATIONS[(group - 1) % 2] {
             a = a.wrapping_add(b);
             b = b.rotate_left(rotation) ^ a;
         }

@@ -160,6 +160,8 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     ));
     train(&mut trainer, arguments, output.as_ref())?;
 
+    // Neither a failure to save nor a failure to print may lose the other's result.
+    let saved = output.map(|output| output.save(&mut trainer)).transpose();
     let report = Training::new(&trainer);
     if json {
         say_json(&report)?;
@@ -174,8 +176,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
         }
         say(report.text())?;
     }
-    if let Some((output, folder)) = output.zip(folder) {
-        output.save(&mut trainer)?;
+    if let Some(((), folder)) = saved?.zip(folder) {
         note(format_args!("Saved in {}.", folder.display()));
     }
     Ok(if report.runs.iter().all(|run| run.diverged) { Exit::Failed } else { Exit::Done })

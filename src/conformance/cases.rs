@@ -96,7 +96,8 @@ pub fn limit_cases(
         let spec = sample_spec(method, &mut random)?;
         Ok(Case { spec, steps: 2..3, elements: 0..len, seed: random.bits(), limits: None })
     };
-    lengths.map(case).collect()
+    // The longest goes first, so that the others reuse its memory.
+    lengths.collect::<Vec<_>>().into_iter().rev().map(case).collect()
 }
 
 /// `steps` steps of each of `elements`, in blocks that each have an optimizer of their own. An

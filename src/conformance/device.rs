@@ -31,10 +31,12 @@ impl<'a> OnDevice<'a> {
 
 impl Subject for OnDevice<'_> {
     fn allocate(&mut self, count: usize, len: usize) {
-        // The old ones go first, so that the largest cases never hold two sets.
-        self.buffers.clear();
         self.len = len as u64;
-        self.buffers.extend((0..count).map(|_| self.kernel.gpu().storage(self.len)));
+        // Fresh memory is slow to touch, so buffers that are long enough are kept.
+        if self.buffers.len() != count || self.buffers.iter().any(|old| old.size() < 4 * self.len) {
+            self.buffers.clear();
+            self.buffers.extend((0..count).map(|_| self.kernel.gpu().storage(self.len)));
+        }
     }
 
     fn write(&mut self, buffer: usize, values: &[f32]) -> Result<()> {

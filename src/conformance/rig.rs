@@ -19,7 +19,7 @@ pub type Visit<'a> = &'a mut dyn FnMut(Range<usize>, &[&[f32]]) -> Result<()>;
 /// [`Method::buffers`](crate::program::Method::buffers).
 #[expect(clippy::missing_errors_doc, reason = "each fails only if its device does")]
 pub trait Subject {
-    /// Replaces the buffers with `count` new ones of `len` elements.
+    /// From now on there are `count` buffers of `len` elements, whose values are yet to be set.
     fn allocate(&mut self, count: usize, len: usize);
     /// Sets a whole buffer.
     fn write(&mut self, buffer: usize, values: &[f32]) -> Result<()>;
@@ -75,7 +75,6 @@ pub fn check(subject: &mut dyn Subject, cases: impl IntoIterator<Item = Case>) -
     for case in cases {
         coverage.merge(check_case(subject, &case, &mut held)?);
     }
-    subject.allocate(0, 0);
     Ok(coverage)
 }
 

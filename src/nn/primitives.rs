@@ -7,6 +7,11 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use multiversion::multiversion;
 
+/// Columns that are summed together, in registers.
+const LANES: usize = 16;
+/// Counters whose random bits are computed together.
+const DRAWS: usize = 64;
+
 /// The scalars that networks run on: `f32`, and `f64` for checks.
 pub trait Real: Float + faer::traits::RealField + bytemuck::Pod + num_traits::Float {}
 impl Real for f32 {}
@@ -26,42 +31,72 @@ pub(super) fn product<T: Real>(
             false => MatRef::from_column_major_slice(values, view.columns, view.rows),
         }
     }
+    let mut accumulate = Accum::Replace;
+    if let Finish::Bias(_) | Finish::BiasRelu(_) = finish {
+        // Rows are short, so the bias is spread by doubling, and the product is added to it.
+        out[..operand.len()].copy_from_slice(operand);
+        let mut filled = operand.len();
+        while filled < out.len() {
+            out.copy_within(..filled.min(out.len() - filled), filled);
+            filled *= 2;
+        }
+        accumulate = Accum::Add;
+    }
     let target = MatMut::from_column_major_slice_mut(out, right.0.columns, left.0.rows);
-    let one = T::constant(1.0);
-    matmul(target, Accum::Replace, transposed(right), transposed(left), one, Par::Seq);
-    finish_product(finish, operand, out)
+    matmul(target, accumulate, transposed(right), transposed(left), T::constant(1.0), Par::Seq);
+    match finish {
+        Finish::Plain | Finish::Bias(_) => is_within(out, LARGEST),
+        Finish::BiasRelu(_) => gate(None, out),
+        Finish::Gate(_) => gate(Some(operand), out),
+    }
 }
 
+/// Clears `values` where `by`, or else the value itself, is not positive. Returns whether all
+/// were at most [`LARGEST`] before that.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
-fn finish_product<T: Real>(finish: Finish, operand: &[T], out: &mut [T]) -> bool {
-    let zero = T::constant(0.0);
-    if let Finish::Bias(_) | Finish::BiasRelu(_) = finish {
-        for row in out.chunks_exact_mut(operand.len()) {
-            row.iter_mut().zip(operand).for_each(|(value, &bias)| *value = *value + bias);
+fn gate<T: Real>(by: Option<&[T]>, values: &mut [T]) -> bool {
+    let (zero, mut largest) = (T::constant(0.0), 0);
+    if let Some(by) = by {
+        for (value, &by) in values.iter_mut().zip(by) {
+            largest = size_bits(*value).max(largest);
+            *value = if by > zero { *value } else { zero };
+        }
+    } else {
+        for value in values {
+            largest = size_bits(*value).max(largest);
+            *value = if *value > zero { *value } else { zero };
         }
     }
-    let healthy = is_within(out, LARGEST);
-    match finish {
-        Finish::BiasRelu(_) => out.iter_mut().for_each(|x| *x = if *x > zero { *x } else { zero }),
-        Finish::Gate(_) => {
-            out.iter_mut().zip(operand).for_each(|(x, &by)| *x = if by > zero { *x } else { zero });
-        }
-        _ => {}
-    }
-    healthy
+    largest <= LARGEST.to_bits()
+}
+
+/// Sizes are compared by their bits, in which NaN is above infinity.
+#[inline(always)]
+fn size_bits<T: Real>(value: T) -> u32 {
+    (Into::<f64>::into(value) as f32).abs().to_bits()
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 pub(super) fn is_within<T: Real>(values: &[T], limit: f32) -> bool {
-    let limit = T::constant(limit.into());
-    values.iter().fold(true, |all, value| all & (value.abs() <= limit))
+    values.iter().fold(0, |largest, &value| size_bits(value).max(largest)) <= limit.to_bits()
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 pub(super) fn column_sums<T: Real>(input: &[T], out: &mut [T]) {
-    out.fill(T::constant(0.0));
-    for row in input.chunks_exact(out.len()) {
-        out.iter_mut().zip(row).for_each(|(sum, &value)| *sum = *sum + value);
+    let (columns, zero) = (out.len(), T::constant(0.0));
+    let (groups, rest) = out.as_chunks_mut::<LANES>();
+    for (group, out) in groups.iter_mut().enumerate() {
+        let mut sums = [zero; LANES];
+        for row in input.chunks_exact(columns) {
+            let values = row.as_chunks::<LANES>().0[group];
+            for lane in 0..LANES {
+                sums[lane] += values[lane];
+            }
+        }
+        *out = sums;
+    }
+    for (column, out) in (columns - rest.len()..).zip(rest) {
+        *out = input[column..].iter().step_by(columns).fold(zero, |sum, &value| sum + value);
     }
 }
 
@@ -88,13 +123,20 @@ pub(super) struct Source {
 }
 
 impl Source {
-    /// The counter holds the stream, one bit that tells noise from the choice of rows, and the index.
-    #[inline(always)]
-    fn bits(self, for_rows: bool, index: usize) -> [u32; 2] {
-        threefry(
-            self.seed,
-            [self.step, self.stream << 21 | u32::from(for_rows) << 20 | index as u32],
-        )
+    /// The bits of the values numbered from `DRAWS * group`. The counter holds the stream, one bit
+    /// that tells noise from the choice of rows, and the value's number.
+    fn bits(self, for_rows: bool, group: usize) -> [[u32; DRAWS]; 2] {
+        let first = self.stream << 21 | u32::from(for_rows) << 20 | (DRAWS * group) as u32;
+        let [mut low, mut high] = [[0; DRAWS]; 2];
+        consecutive_bits(self.seed, [self.step, first], &mut low, &mut high);
+        [low, high]
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
+fn consecutive_bits(seed: u64, [step, first]: [u32; 2], low: &mut [u32], high: &mut [u32]) {
+    for (i, (low, high)) in low.iter_mut().zip(high).enumerate() {
+        [*low, *high] = threefry(seed, [step, first + i as u32]);
     }
 }
 
@@ -106,19 +148,22 @@ pub(super) fn draw<T: Real>(
     columns: usize,
     out: &mut [T],
 ) {
-    // The midpoints of 2^23 equal parts of (0, 1), which f32 holds exactly.
-    let unit = |bits: u32| T::constant((f64::from(bits >> 9) + 0.5) / f64::from(1 << 23));
     let [spread, half, turn] = [spread.into(), 0.5, std::f64::consts::TAU].map(T::constant);
-    for (index, pair) in out.chunks_mut(2).enumerate() {
-        let [first, second] = source.bits(false, index).map(unit);
-        let radius = spread * num_traits::Float::sqrt(T::constant(-2.0) * first.ln());
-        let (sin, cos) = ((second - half) * turn).sin_cos();
-        pair.iter_mut().zip([cos, sin]).for_each(|(out, part)| *out = radius * part);
+    // The midpoints of 2^23 equal parts of (0, 1), which f32 holds exactly.
+    let unit = |bits: u32| (T::constant((bits >> 9).into()) + half) * T::constant(0.5_f64.powi(23));
+    for (group, values) in out.chunks_mut(2 * DRAWS).enumerate() {
+        let [first, second] = source.bits(false, group);
+        for ((pair, first), second) in values.chunks_mut(2).zip(first).zip(second) {
+            let radius = spread * num_traits::Float::sqrt(T::constant(-2.0) * unit(first).ln());
+            let (sin, cos) = ((unit(second) - half) * turn).sin_cos();
+            pair.iter_mut().zip([cos, sin]).for_each(|(out, part)| *out = radius * part);
+        }
     }
-    if !table.is_empty() {
-        for (index, row) in out.chunks_mut(columns).enumerate() {
-            let chosen = source.bits(true, index)[0] as usize % (table.len() / columns);
-            row.iter_mut().zip(&table[chosen * columns..]).for_each(|(out, &x)| *out = *out + x);
+    let choices = (table.len() / columns) as u32;
+    for (group, rows) in out.chunks_mut(columns * DRAWS).enumerate().filter(|_| choices > 0) {
+        for (row, bits) in rows.chunks_mut(columns).zip(source.bits(true, group)[0]) {
+            let chosen = &table[(bits % choices) as usize * columns..];
+            row.iter_mut().zip(chosen).for_each(|(out, &value)| *out += value);
         }
     }
 }

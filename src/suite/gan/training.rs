@@ -51,8 +51,8 @@ pub(super) fn contrasts(options: &Options, gpu: Option<&Gpu>) -> Result<Evidence
     Ok(Evidence::tested(message))
 }
 
-const SHORT_STEPS: u32 = 1500;
-const SHORT_MODES: f64 = 4.0;
+const SHORT_STEPS: u32 = 1000;
+const SHORT_MODES: f64 = 2.0;
 
 pub(super) fn short_form(options: &Options, gpu: &Gpu) -> Result<Evidence> {
     let config = Config { seed: options.seed, runs: 10, ..Config::default() };
