@@ -34,6 +34,9 @@ pub struct Spectrum {
     pub values: Vec<Complex64>,
     /// Who found them.
     pub solver: Solver,
+    /// The exponents of the diagonal powers of two D with which `D^-1 A D` was balanced. An index
+    /// has none if its diagonal entry is plainly an eigenvalue, and was cut off from the rest.
+    pub balance: Vec<Option<i32>>,
     /// Each value was checked to be an eigenvalue of a matrix this close to the balanced one.
     /// A k-fold defective eigenvalue can still be off by about its k-th root.
     pub backward_error: f64,
@@ -72,16 +75,18 @@ pub fn eigenvalues(matrix: &DMatrix<f64>) -> Result<Spectrum> {
     ensure!(finite, Input, "the matrix holds NaN or infinity; give finite entries");
 
     let mut matrix = matrix.clone();
-    isolate(&mut matrix);
-    balance(&mut matrix);
+    let coupled = isolate(&mut matrix);
+    let balance = balance(&mut matrix, &coupled);
     if matrix.iter().all(|&entry| entry == 0.0) {
         let values = vec![Complex64::ZERO; n];
-        return Ok(Spectrum { values, solver: Solver::Nalgebra, backward_error: 0.0 });
+        return Ok(Spectrum { values, solver: Solver::Nalgebra, balance, backward_error: 0.0 });
     }
     let shift = exponent(matrix.amax());
     matrix.apply(|entry| *entry = scale(*entry, -shift));
 
-    let distance = backward_error(&matrix);
+    // Deflation drops up to 2 DEFLATION epsilons of the norm. The QR iteration and the check each
+    // apply a few n reflections, at about one epsilon each. An answer further off is not used.
+    let distance = (2.0 * DEFLATION + 8.0 * n as f64) * f64::EPSILON * matrix.norm();
     let (solver, values) = attempts(&matrix)
         .find(|(_, values)| residual::confirms(&matrix, values, distance))
         .ok_or_else(|| {
@@ -92,15 +97,7 @@ pub fn eigenvalues(matrix: &DMatrix<f64>) -> Result<Spectrum> {
             Error::Undecided(format!("no eigensolver converged on this {n} x {n} matrix; {advice}"))
         })?;
     let values = values.into_iter().map(|value| scale_complex(value, shift)).collect();
-    Ok(Spectrum { values, solver, backward_error: scale(distance, shift) })
-}
-
-/// How far a matrix may be moved to make [`eigenvalues`] exact, if it needs no balancing.
-///
-/// Deflation drops up to 128 epsilons of the norm. The QR iteration and the check each apply a few
-/// n reflections, at about one epsilon each. An answer that is further off is not used.
-pub fn backward_error(matrix: &DMatrix<f64>) -> f64 {
-    (2.0 * DEFLATION + 8.0 * matrix.nrows() as f64) * f64::EPSILON * matrix.norm()
+    Ok(Spectrum { values, solver, balance, backward_error: scale(distance, shift) })
 }
 
 /// The answers of the solvers, each computed only when the earlier ones are not used.
@@ -133,7 +130,8 @@ fn with_nalgebra(matrix: DMatrix<f64>, cap: usize) -> Option<(Solver, Vec<Comple
 
 /// Where a row or a column is zero off the diagonal, the diagonal entry is an eigenvalue and the
 /// other of the two does not affect the spectrum. Clears it, since no scaling could balance it.
-fn isolate(matrix: &mut DMatrix<f64>) {
+/// Returns the indices that are left.
+fn isolate(matrix: &mut DMatrix<f64>) -> Vec<usize> {
     let mut coupled: Vec<usize> = (0..matrix.nrows()).collect();
     loop {
         let before = coupled.clone();
@@ -147,21 +145,23 @@ fn isolate(matrix: &mut DMatrix<f64>) {
             !alone
         });
         if coupled.len() == before.len() {
-            return;
+            return coupled;
         }
     }
 }
 
-/// Evens out each row against its column by exact scalings.
+/// Evens out each row against its column by exact scalings, and returns their exponents.
 ///
 /// nalgebra's own balancing squares the entries, so it loops for ever on those above 1e154. This
 /// one compares the largest entries. Counting the diagonal among them stops it from scaling a
 /// nearly triangular matrix further than helps.
-fn balance(matrix: &mut DMatrix<f64>) {
+fn balance(matrix: &mut DMatrix<f64>, coupled: &[usize]) -> Vec<Option<i32>> {
+    let mut exponents = vec![None; matrix.nrows()];
     // A sweep about halves the imbalance in the exponents. Stopping early only costs accuracy.
     for _ in 0..100 {
         let mut changed = false;
-        for i in 0..matrix.nrows() {
+        for &i in coupled {
+            let total = exponents[i].get_or_insert(0);
             let (row, column) = (matrix.row(i).amax(), matrix.column(i).amax());
             let shift = (exponent(row) - exponent(column)) / 2;
             if shift != 0 && row > 0.0 && column > 0.0 {
@@ -169,6 +169,7 @@ fn balance(matrix: &mut DMatrix<f64>) {
                 matrix.row_mut(i).apply(|entry| *entry = scale(*entry, -shift));
                 matrix.column_mut(i).apply(|entry| *entry = scale(*entry, shift));
                 matrix[(i, i)] = diagonal;
+                *total += shift;
                 changed = true;
             }
         }
@@ -176,6 +177,7 @@ fn balance(matrix: &mut DMatrix<f64>) {
             break;
         }
     }
+    exponents
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ pub use assignment::worst_share;
 pub use closed_form::{
     augmented_jacobian, complex_momentum_roots, momentum_roots, momentum_taylor,
 };
-pub use eigen::{Solver, Spectrum, backward_error, eigenvalues};
+pub use eigen::{Solver, Spectrum, eigenvalues};
 
 /// `value * 2^exponent`, exact unless the result leaves the normal range.
 fn scale(value: f64, exponent: i32) -> f64 {

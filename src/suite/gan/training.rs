@@ -52,7 +52,9 @@ pub(super) fn contrasts(options: &Options, gpu: Option<&Gpu>) -> Result<Evidence
 }
 
 const SHORT_STEPS: u32 = 1000;
-const SHORT_MODES: f64 = 2.0;
+/// Over 256 seeds the mean is 0.24 modes at the start, and 5.41 with a deviation of 1.6 after those
+/// steps. This is nearly six standard errors of a 10-seed mean below that.
+const SHORT_MODES: f64 = 2.5;
 
 pub(super) fn short_form(options: &Options, gpu: &Gpu) -> Result<Evidence> {
     let config = Config { seed: options.seed, runs: 10, ..Config::default() };

@@ -8,8 +8,8 @@ use crate::random::mix;
 use crate::rules::Spec;
 use crate::scalar::largest;
 use crate::spectrum::{
-    Solver, augmented_jacobian, backward_error, complex_momentum_roots, eigenvalues,
-    momentum_roots, momentum_taylor, worst_share,
+    Solver, augmented_jacobian, complex_momentum_roots, eigenvalues, momentum_roots,
+    momentum_taylor, worst_share,
 };
 use crate::suite::check::{Evidence, Options};
 use crate::suite::property::{mostly_rejected, sample};
@@ -18,14 +18,14 @@ use num_complex::Complex64;
 use proptest::prelude::*;
 use std::f64::consts::PI;
 
-/// Cases of each family in the short form. A Jordan block costs half the digits or more, so those
-/// cases are loose by nature, and they are a ninth of all.
+/// Cases of each family in the short form. A Jordan block costs half the digits or more, and no
+/// balancing removes all of a bad scaling. Those two families make up under a fifth of the cases.
 const FAMILIES: [(Family, u32); 6] = [
-    (Family::General, 48),
-    (Family::Skew, 48),
-    (Family::Symmetric, 48),
-    (Family::RankDeficient, 48),
-    (Family::BadlyScaled, 48),
+    (Family::General, 68),
+    (Family::Skew, 68),
+    (Family::Symmetric, 68),
+    (Family::RankDeficient, 68),
+    (Family::BadlyScaled, 30),
     (Family::Jordan, 30),
 ];
 /// A case with a tolerance above this is loose. It still has to pass, and it is counted.
@@ -112,9 +112,14 @@ fn compare(
     closed_form: ClosedForm,
 ) -> Result<Evidence> {
     let test = |(recipe, keys): (Recipe, Keys)| {
-        let [plain, graded] = recipe.matrices();
-        let found = eigenvalues(&operator(&graded, keys)?)?;
-        let tolerances = tolerances(&recipe, &plain, keys, operator, closed_form)?;
+        let (jacobian, grades) = recipe.jacobian();
+        let found = eigenvalues(&operator(&jacobian, keys)?)?;
+        // What the solver's balancing leaves of the grading enlarges its error.
+        let left = found.balance.iter().zip(grades.iter().cycle());
+        let left = left.filter_map(|(balance, grade)| balance.map(|balance| balance - grade));
+        let spread = left.clone().max().zip(left.min()).map_or(0, |(high, low)| high - low);
+        let solving = found.backward_error * 2.0_f64.powi(spread);
+        let tolerances = tolerances(&recipe, solving, keys, operator, closed_form)?;
         let share = |keys: Keys| {
             let roots =
                 recipe.spectrum().into_iter().flat_map(|mode| closed_form(keys, mode.eigenvalue));
@@ -167,15 +172,13 @@ fn compare(
 /// How far the solver may put each root of the closed form, from the conditioning of the problem.
 ///
 /// The recipe's S turns the step's matrix into d x d blocks `M = M0 + lambda M1`, which a Jordan
-/// chain joins by `M1`. It also enlarges the error of the solver and of forming the matrix by its
+/// chain joins by `M1`. It also enlarges the errors of `solving` and of forming the matrix by its
 /// condition number, to `noise`. A computed eigenvalue z then has a resolvent of at least
 /// `1 / noise` in some chain, and the resolvent of a block is `adj(M - z) / p(z)`. That bounds
 /// `|p(z)|`, and so the distance from z to a root of p.
-///
-/// The grading D does not enter: the solver has to balance it away.
 fn tolerances(
     recipe: &Recipe,
-    jacobian: &DMatrix<f64>,
+    solving: f64,
     keys: Keys,
     operator: Operator,
     closed_form: ClosedForm,
@@ -186,7 +189,7 @@ fn tolerances(
     // The Jacobian comes from four products of n terms each, around a stretch.
     let size = recipe.condition * (1.0 + largest(modes.iter().map(|mode| mode.eigenvalue.norm())));
     let forming = 4.0 * modes.len() as f64 * f64::EPSILON * size * slope.norm();
-    let noise = recipe.condition * (backward_error(&operator(jacobian, keys)?) + forming);
+    let noise = recipe.condition * (solving + forming);
 
     let mut discs = Vec::new();
     for Mode { eigenvalue, chain } in modes {

@@ -83,8 +83,8 @@ impl Recipe {
         self.modes.iter().flat_map(copies).collect()
     }
 
-    /// The Jacobian without D, and with it. Powers of two scale exactly, so they share a spectrum.
-    pub(super) fn matrices(&self) -> [DMatrix<f64>; 2] {
+    /// The Jacobian, and the exponents of D.
+    pub(super) fn jacobian(&self) -> (DMatrix<f64>, Vec<i32>) {
         let n = self.spectrum().len();
         let (mut jordan, mut at) = (DMatrix::zeros(n, n), 0);
         for mode in &self.modes {
@@ -107,10 +107,8 @@ impl Recipe {
         core = core.map_with_location(|i, j, entry| entry * stretch[i] / stretch[j]);
         let plain = &outer * core * outer.transpose();
         let grading = f64::from(self.grading);
-        let scale =
-            DVector::from_fn(n, |_, _| 2.0_f64.powi(random.uniform(-grading, grading) as i32));
-        let graded = plain.map_with_location(|i, j, entry| entry * scale[i] / scale[j]);
-        [plain, graded]
+        let grades: Vec<_> = (0..n).map(|_| random.uniform(-grading, grading) as i32).collect();
+        (plain.map_with_location(|i, j, entry| entry * 2.0_f64.powi(grades[i] - grades[j])), grades)
     }
 }
 
