@@ -1,6 +1,6 @@
 //! A rule's update as an expression graph, got by running it on symbols.
 
-use super::Rule;
+use super::{Rule, Step, Values};
 use crate::scalar::Scalar;
 use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -10,7 +10,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 pub enum Node {
     /// The coefficient at this position.
     Coefficient(usize),
-    /// An element of a buffer: 0 is the parameter, 1 the gradient, and the state follows.
+    /// In an update, an element of a buffer: 0 is the parameter, 1 the gradient, and the state
+    /// follows. In the coefficients, the real and then the imaginary part of each key.
     Input(usize),
     /// A literal.
     Constant(f64),
@@ -28,14 +29,30 @@ pub enum Node {
     Neg(usize),
     /// A square root.
     Sqrt(usize),
+    /// [`Step::first`].
+    First,
+    /// [`Step::correction`].
+    Correction(usize),
 }
 
-/// The arithmetic of one element's update.
+impl Node {
+    /// The nodes that it is computed from.
+    pub fn operands(self) -> Vec<usize> {
+        match self {
+            Self::Coefficient(_) | Self::Input(_) | Self::Constant(_) | Self::First => vec![],
+            Self::Neg(a) | Self::Sqrt(a) | Self::Correction(a) => vec![a],
+            Self::Add(a, b) | Self::Sub(a, b) | Self::Mul(a, b) | Self::Div(a, b) => vec![a, b],
+            Self::Max(a, b) => vec![a, b],
+        }
+    }
+}
+
+/// The arithmetic of one element's update, or of the coefficients.
 #[derive(Clone, Debug)]
 pub struct Graph {
     /// Every distinct operation, each after its operands.
     pub nodes: Vec<Node>,
-    /// The nodes that give the new parameter, and then each new state.
+    /// The nodes that give the new parameter and then each new state, or each coefficient.
     pub outputs: Vec<usize>,
 }
 
@@ -50,7 +67,16 @@ impl Graph {
         Self { nodes: TAPE.replace(outer), outputs }
     }
 
-    /// The outputs at any scalar. `inputs` are ordered as in [`Node::Input`].
+    pub(super) fn trace_coefficients<R: Rule<K, N>, const K: usize, const N: usize>() -> Self {
+        let outer = TAPE.take();
+        let key = |i: usize| [2 * i, 2 * i + 1].map(|input| record(Node::Input(input)));
+        let parts: Vec<_> = (0..R::KEYS.len()).map(key).collect();
+        let outputs = R::coefficients(Values { keys: R::KEYS, parts: &parts }, &AnyStep);
+        Self { nodes: TAPE.replace(outer), outputs: outputs.map(|symbol| symbol.0).into() }
+    }
+
+    /// The outputs at any scalar. `inputs` are ordered as in [`Node::Input`]. What depends on the
+    /// step, as no update does, takes its limit for late steps.
     ///
     /// # Panics
     /// If there are fewer coefficients or inputs than the rule has.
@@ -66,6 +92,8 @@ impl Graph {
             Node::Max(a, b) => at[a].max(at[b]),
             Node::Neg(a) => -at[a],
             Node::Sqrt(a) => at[a].sqrt(),
+            Node::First => S::constant(0.0),
+            Node::Correction(_) => S::constant(1.0),
         })
     }
 
@@ -73,14 +101,14 @@ impl Graph {
     pub fn is_linear(&self) -> bool {
         // The degree of a node that is homogeneous in the inputs.
         let degrees = self.fold(|node, at: &[Option<u8>]| match node {
-            Node::Coefficient(_) | Node::Constant(_) => Some(0),
+            Node::Coefficient(_) | Node::Constant(_) | Node::First => Some(0),
             Node::Input(_) => Some(1),
             Node::Add(a, b) | Node::Sub(a, b) => at[a].filter(|_| at[a] == at[b]),
             Node::Mul(a, b) => at[a]?.checked_add(at[b]?),
             Node::Div(a, b) => at[a].filter(|_| at[b] == Some(0)),
             Node::Max(a, b) => (at[a] == Some(0) && at[b] == Some(0)).then_some(0),
             Node::Neg(a) => at[a],
-            Node::Sqrt(a) => at[a].filter(|&degree| degree == 0),
+            Node::Sqrt(a) | Node::Correction(a) => at[a].filter(|&degree| degree == 0),
         });
         degrees.iter().all(|&degree| degree == Some(1))
     }
@@ -102,6 +130,17 @@ thread_local! {
 
 #[derive(Clone, Copy)]
 struct Symbol(usize);
+
+struct AnyStep;
+
+impl Step<Symbol> for AnyStep {
+    fn first(&self) -> Symbol {
+        record(Node::First)
+    }
+    fn correction(&self, decay: Symbol) -> Symbol {
+        record(Node::Correction(decay.0))
+    }
+}
 
 fn record(node: Node) -> Symbol {
     TAPE.with_borrow_mut(|tape| {

@@ -24,6 +24,7 @@ pub struct Method {
     pub shader: Option<&'static str>,
     host: fn(Values<f64>, u64) -> Vec<f64>,
     trace: fn() -> Graph,
+    trace_coefficients: fn() -> Graph,
     single: Apply<f32>,
     double: Apply<f64>,
     measure: Measure,
@@ -41,6 +42,7 @@ impl Method {
             shader: R::SHADER,
             host: |values, step| R::coefficients(values, &step).to_vec(),
             trace: Graph::trace::<R, K, N>,
+            trace_coefficients: Graph::trace_coefficients::<R, K, N>,
             single: loops::apply::<R, K, N, f32>,
             double: loops::apply::<R, K, N, f64>,
             measure: loops::measure::<R, K, N>,
@@ -63,6 +65,11 @@ impl Method {
     /// The update as an expression graph.
     pub fn graph(&self) -> Graph {
         (self.trace)()
+    }
+
+    /// The host's coefficients as an expression graph over the keys and the step.
+    pub fn coefficient_graph(&self) -> Graph {
+        (self.trace_coefficients)()
     }
 
     /// The kernel's source: the rule's own shader, or else one printed from its graph.

@@ -3,13 +3,16 @@
 //! A [`Rule`] is generic over its scalar. A [`Method`] is that rule with its type erased: compiled
 //! for `f32`, `f64` and [`Bounded`](crate::scalar::Bounded), and traced into a [`Graph`].
 
+mod coq;
 mod graph;
 mod keys;
 mod loops;
 mod method;
+mod print;
 mod rule;
 mod wgsl;
 
+pub use coq::coq;
 pub use graph::{Graph, Node};
 pub use keys::{Domain, Key, Values};
 pub use method::Method;

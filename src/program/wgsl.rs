@@ -1,6 +1,6 @@
 //! Printing a rule's graph as a WGSL kernel, laid out like those in `shaders/`.
 
-use super::{Method, Node};
+use super::{Method, Node, print};
 
 /// Invocations in one workgroup of an optimizer kernel: the most that every wgpu device allows.
 pub const WORKGROUP: u32 = 256;
@@ -36,44 +36,18 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) g
     ));
     lines.extend(buffers.iter().map(|name| format!("    let old_{name} = {name}[i];")));
 
-    let graph = method.graph();
-    let mut uses = vec![0; graph.nodes.len()];
-    for operand in graph.nodes.iter().flat_map(|&node| operands(node)).chain(graph.outputs.clone())
-    {
-        uses[operand] += 1;
-    }
     let written: Vec<&String> = buffers.iter().filter(|&name| name != "grads").collect();
-    let results = graph.fold(|node, at: &[String]| {
-        let text = match node {
-            Node::Coefficient(i) => return format!("block.{}", method.coefficients[i]),
-            Node::Input(i) => return format!("old_{}", buffers[i]),
-            Node::Constant(value) => return format!("f32({value:e})"),
-            Node::Add(a, b) => format!("({} + {})", at[a], at[b]),
-            Node::Sub(a, b) => format!("({} - {})", at[a], at[b]),
-            Node::Mul(a, b) => format!("({} * {})", at[a], at[b]),
-            Node::Div(a, b) => format!("({} / {})", at[a], at[b]),
+    let names: Vec<_> = written.iter().map(|name| format!("new_{name}")).collect();
+    let (bindings, results) =
+        print::bindings(&method.graph(), &names, "common", |node, at| match node {
+            Node::Coefficient(i) => format!("block.{}", method.coefficients[i]),
+            Node::Input(i) => format!("old_{}", buffers[i]),
+            Node::Constant(value) => format!("f32({value:e})"),
             Node::Max(a, b) => format!("max({}, {})", at[a], at[b]),
-            Node::Neg(a) => format!("(-{})", at[a]),
             Node::Sqrt(a) => format!("sqrt({})", at[a]),
-        };
-        let name = match graph.outputs.iter().position(|&output| output == at.len()) {
-            Some(output) => format!("new_{}", written[output]),
-            None if uses[at.len()] > 1 => format!("common_{}", at.len()),
-            None => return text,
-        };
-        lines.push(format!("    let {name} = {text};"));
-        name
-    });
+            _ => unreachable!("an update is not given the step"),
+        });
+    lines.extend(bindings.iter().map(|(name, text)| format!("    let {name} = {text};")));
     lines.extend(written.iter().zip(results).map(|(name, new)| format!("    {name}[i] = {new};")));
     lines.join("\n") + "\n}\n"
-}
-
-fn operands(node: Node) -> Vec<usize> {
-    match node {
-        Node::Coefficient(_) | Node::Input(_) | Node::Constant(_) => vec![],
-        Node::Neg(a) | Node::Sqrt(a) => vec![a],
-        Node::Add(a, b) | Node::Sub(a, b) | Node::Mul(a, b) | Node::Div(a, b) | Node::Max(a, b) => {
-            vec![a, b]
-        }
-    }
 }

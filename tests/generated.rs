@@ -1,0 +1,21 @@
+//! Files that are generated from the code are committed, and must be current.
+//! `UNSPIRAL_REGENERATE=1 cargo test --test generated` rewrites them.
+
+use std::path::Path;
+
+fn assert_current(file: &str, expected: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    if std::env::var_os("UNSPIRAL_REGENERATE").is_some() {
+        std::fs::write(&path, expected).unwrap();
+    }
+    let found = std::fs::read_to_string(path).unwrap();
+    assert!(
+        found.lines().eq(expected.lines()),
+        "{file} is stale; run `UNSPIRAL_REGENERATE=1 cargo test --test generated`"
+    );
+}
+
+#[test]
+fn the_coq_definitions_are_those_of_the_rules() {
+    assert_current("proofs/Rules.v", &unspiral::program::coq(unspiral::rules::METHODS));
+}
