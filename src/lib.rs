@@ -25,6 +25,8 @@ pub mod random;
 
 pub mod partition;
 
+pub mod algebra;
+
 pub mod program;
 
 pub mod rules;
@@ -37,6 +39,9 @@ pub mod spectrum;
 
 #[cfg(feature = "train")]
 pub mod formats;
+
+#[cfg(feature = "wgsl")]
+pub mod wgsl;
 
 #[cfg(feature = "gpu")]
 pub mod gpu;

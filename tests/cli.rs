@@ -3,6 +3,7 @@
 use serde_json::Value;
 use std::path::Path;
 use std::process::Command;
+use unspiral::algebra::Polynomial;
 
 struct Ran {
     exit: i32,
@@ -66,6 +67,18 @@ fn verify_reports_as_json_and_junit() {
 }
 
 #[test]
+fn prove_prints_the_polynomial_and_its_conditions() {
+    let text = run("prove momentum").out;
+    assert!(text.contains("z^2 - (1 + beta - lambda*lr)*z + beta"), "{text}");
+    assert!(text.contains("2 + 2*beta - lambda*lr > 0"), "{text}");
+    assert!(run("prove sgd --order extragradient --latex").out.contains(r"\lambda^{2} \eta^{2}"));
+    let report = run("prove optimistic:lr=0.5 --symbol optimism --json").json();
+    let found: Polynomial = report["polynomial"].as_str().unwrap().parse().unwrap();
+    let expected = "z^2 - (1 - (1 + optimism)*lambda/2)*z - optimism*lambda/2";
+    assert_eq!(found, expected.parse().unwrap());
+}
+
+#[test]
 fn bad_arguments_are_exit_2_with_the_next_step() {
     for (arguments, advice) in [
         ("train ring --generator complex-adm:lr=1", "did you mean `complex-adam`?"),
@@ -78,6 +91,10 @@ fn bad_arguments_are_exit_2_with_the_next_step() {
         ("train ring --steps 2e9", "give at most"),
         ("train ring --steps 1.5", "whole number"),
         ("train ring --out new --resume", "checkpoint.safetensors"),
+        ("prove adam", "not linear"),
+        ("prove momentun", "did you mean `momentum`?"),
+        ("prove momentum --symbol nesterov", "cannot be a symbol"),
+        ("prove momentum --order alternating:50,1", "too long to expand"),
         ("verify --only spectrum", "did you mean `spectra`?"),
         ("verify --shard 3/2", "I from 1 to N"),
         ("verify --elements 0", "give 1 to"),

@@ -19,3 +19,8 @@ fn assert_current(file: &str, expected: &str) {
 fn the_coq_definitions_are_those_of_the_rules() {
     assert_current("proofs/Rules.v", &unspiral::program::coq(unspiral::rules::METHODS));
 }
+
+#[test]
+fn the_page_of_claims_is_that_of_the_table() {
+    assert_current("docs/claims.md", &unspiral::report::claims_page());
+}

@@ -2,6 +2,7 @@
 
 mod devices;
 mod output;
+mod prove;
 mod train;
 mod verify;
 
@@ -31,6 +32,8 @@ const EXITS: &str = "Exit codes: 0 passed or answered; 1 a check failed or every
 enum Command {
     /// Check the theorem, then the kernels, then a GAN trained by them
     Verify(verify::Arguments),
+    /// Print a linear rule's characteristic polynomial and stability conditions
+    Prove(prove::Arguments),
     /// Train a GAN, once its kernels have passed on the device
     Train(Box<train::Arguments>),
     /// List the adapters
@@ -82,6 +85,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
     }
     match command {
         Command::Verify(arguments) => verify::run(&arguments, json),
+        Command::Prove(arguments) => prove::run(&arguments, json),
         Command::Train(arguments) => train::run(&arguments, json),
         Command::Devices => devices::run(json),
     }

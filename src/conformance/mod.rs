@@ -7,6 +7,8 @@ mod cases;
 mod compare;
 #[cfg(feature = "gpu")]
 mod device;
+#[cfg(feature = "wgsl")]
+mod equivalence;
 mod inputs;
 pub mod mutants;
 mod rig;
@@ -15,4 +17,6 @@ pub use cases::{Case, edge_cases, limit_cases, sample_spec, stream_cases};
 pub use compare::{Coverage, compare};
 #[cfg(feature = "gpu")]
 pub use device::{OnDevice, Verified, check_root_of_zero};
+#[cfg(feature = "wgsl")]
+pub use equivalence::prove_kernel;
 pub use rig::{OnCpu, Subject, Visit, check};

@@ -13,6 +13,8 @@ pub type Host = fn(&Spec, u64) -> Vec<f64>;
 pub enum Change {
     /// What one element computes.
     Arithmetic,
+    /// Only the precision, so that over the reals it may be right.
+    Rounding,
     /// Which elements are computed.
     Indexing,
     /// The coefficients that the host sends; the shader is right.
@@ -68,6 +70,10 @@ impl Mutant {
 
 const fn arithmetic(rule: &'static str, name: &'static str, edits: Edits) -> Mutant {
     Mutant { rule, name, change: Change::Arithmetic, edits }
+}
+
+const fn rounding(rule: &'static str, name: &'static str, edits: Edits) -> Mutant {
+    Mutant { rule, name, change: Change::Rounding, edits }
 }
 
 const fn indexing(rule: &'static str, name: &'static str, edits: Edits) -> Mutant {
@@ -145,9 +151,9 @@ pub static MUTANTS: &[Mutant] = &[
     arithmetic(ADAM, "stale-momentum", &[("block.step_size * re", "block.step_size * old_re")]),
     arithmetic(ADAM, "root-of-the-momentum", &[("sqrt(square)", "sqrt(abs(re))")]),
     arithmetic(ADAM, "modulus-for-real-part", &[("block.step_size * re", "block.step_size * sqrt(re * re + im * im)")]),
-    arithmetic(ADAM, "complement-formed-in-f32", &[("block.square_weight *", "(1.0 - block.decay) *")]),
+    rounding(ADAM, "complement-formed-in-f32", &[("block.square_weight *", "(1.0 - block.decay) *")]),
     arithmetic(ADAM, "step-size-off-by-0.001%", &[("block.step_size * re", "1.00001 * block.step_size * re")]),
-    arithmetic(ADAM, "variance-in-bf16", &[("v[i] = square;", "v[i] = bitcast<f32>(bitcast<u32>(square) & 0xffff0000u);")]),
+    rounding(ADAM, "variance-in-bf16", &[("v[i] = square;", "v[i] = bitcast<f32>(bitcast<u32>(square) & 0xffff0000u);")]),
     host(ADAM, "counter-from-zero", |spec, step| spec.coefficients(step - 1)),
     host(ADAM, "counter-per-tensor", |spec, step| spec.coefficients(2 * step - 1)),
     host(ADAM, "counter-stops-at-2^8", |spec, step| spec.coefficients(step.min(1 << 8))),

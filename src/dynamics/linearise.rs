@@ -3,6 +3,7 @@
 use super::{Order, Play};
 use crate::error::{Error, Result, ensure};
 use crate::games::{Game, LinearGame};
+use crate::program::Graph;
 use crate::rules::Spec;
 use nalgebra::DMatrix;
 
@@ -19,10 +20,7 @@ pub fn iteration_matrix(game: &dyn Game, specs: &[Spec], order: &Order) -> Resul
     let jacobian = game.jacobian().ok_or_else(|| {
         Error::Input("the game gives no Jacobian; implement `Game::jacobian`".into())
     })?;
-    for spec in specs {
-        let linear = spec.method().graph().is_linear();
-        ensure!(linear, Input, "`{spec}` is not linear, so it has no matrix; simulate it instead");
-    }
+    specs.iter().try_for_each(|spec| require_linear(spec.method().name, &spec.method().graph()))?;
     let params = jacobian.nrows();
     let game = LinearGame::new(jacobian, game.players())?;
     let mut play = Play::new(&game, specs, order, &vec![0.0; params])?;
@@ -41,6 +39,16 @@ pub fn iteration_matrix(game: &dyn Game, specs: &[Spec], order: &Order) -> Resul
         columns.extend(flatten(&play));
     }
     Ok(DMatrix::from_vec(size, size, columns))
+}
+
+pub(super) fn require_linear(name: &str, update: &Graph) -> Result<()> {
+    ensure!(
+        update.is_linear(),
+        Input,
+        "`{name}` is not linear in the gradient, so no matrix or polynomial describes it; use a \
+         linear rule, such as `momentum` or `complex-momentum`"
+    );
+    Ok(())
 }
 
 fn flatten(play: &Play) -> impl Iterator<Item = f64> {

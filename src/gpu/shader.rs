@@ -2,8 +2,8 @@
 
 use super::Gpu;
 use crate::error::{Error, Result};
+use naga::{AddressSpace, StorageAccess};
 use std::num::NonZeroU64;
-use wgpu::naga::{self, AddressSpace, StorageAccess};
 use wgpu::{BindGroup, Buffer, BufferBinding, BufferBindingType, BufferUsages};
 
 /// A compiled shader whose bindings are buffers in group 0, numbered from 0.
@@ -17,9 +17,8 @@ pub(crate) struct Shader {
 impl Shader {
     /// Every uniform gets a dynamic offset, so that one submission can hold many steps.
     pub(crate) fn compile(gpu: &Gpu, source: &str, constants: &[(&str, f64)]) -> Result<Self> {
-        let invalid = |why: String| Error::Input(format!("the shader does not compile: {why}"));
-        let module = naga::front::wgsl::parse_str(source)
-            .map_err(|error| invalid(error.emit_to_string(source)))?;
+        let invalid = |why: String| Error::Input(format!("the device refuses the shader: {why}"));
+        let module = crate::wgsl::parse(source)?;
         // A layout inferred by wgpu would leave out the bindings that a faulty shader ignores.
         let entries: Vec<_> =
             module.global_variables.iter().filter_map(|(_, v)| entry(v)).collect();

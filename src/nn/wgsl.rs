@@ -271,7 +271,6 @@ impl Executor for Wgsl {
 mod tests {
     use super::*;
     use std::mem::offset_of;
-    use wgpu::naga;
 
     #[test]
     fn the_host_and_the_shaders_lay_out_an_operation_alike() {
@@ -279,7 +278,7 @@ mod tests {
             ($($name:ident)*) => { vec![$((stringify!($name), offset_of!(Operation, $name))),*] };
         }
         let host = fields!(first second third out runs items rows columns depth choice scale sign);
-        let module = naga::front::wgsl::parse_str(source!("copy")).unwrap();
+        let module = crate::wgsl::parse(source!("copy")).unwrap();
         let mut types = module.types.iter().map(|(_, ty)| ty);
         let operation = types.find(|ty| ty.name.as_deref() == Some("Operation")).unwrap();
         let naga::TypeInner::Struct { members, .. } = &operation.inner else { panic!() };

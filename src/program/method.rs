@@ -1,6 +1,7 @@
 //! A rule with its type erased.
 
 use super::{Graph, Key, Rule, State, Values, loops, wgsl};
+use crate::error::{Error, Result, suggest};
 use crate::scalar::{Float, PerFloat};
 use std::borrow::Cow;
 
@@ -60,6 +61,24 @@ impl Method {
     /// The names of a kernel's buffers, in binding order: `params`, `grads` and the state.
     pub fn buffers(&self) -> Vec<&'static str> {
         ["params", "grads"].into_iter().chain(self.state.iter().map(|state| state.name)).collect()
+    }
+
+    /// Where the key `name` stands among the rule's keys.
+    ///
+    /// # Errors
+    /// [`Error::Input`] with a suggestion, if there is no such key.
+    pub fn position(&self, name: &str) -> Result<usize> {
+        self.keys.iter().position(|key| key.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.keys.iter().map(|key| key.name).collect();
+            // What PyTorch and optax call the same things.
+            let meant = match name {
+                "learning_rate" | "step_size" => "lr",
+                "momentum" | "b1" => "beta1",
+                "b2" => "beta2",
+                other => other,
+            };
+            Error::Input(format!("`{}` has no key `{name}`; {}", self.name, suggest(meant, &names)))
+        })
     }
 
     /// The update as an expression graph.

@@ -4,6 +4,7 @@
 //! for `f32`, `f64` and [`Bounded`](crate::scalar::Bounded), and traced into a [`Graph`].
 
 mod coq;
+mod exact;
 mod graph;
 mod keys;
 mod loops;
@@ -13,6 +14,7 @@ mod rule;
 mod wgsl;
 
 pub use coq::coq;
+pub use exact::{ExactRule, When};
 pub use graph::{Graph, Node};
 pub use keys::{Domain, Key, Values};
 pub use method::Method;

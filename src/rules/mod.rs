@@ -18,7 +18,7 @@ pub use number::{format_complex, parse_complex};
 pub use optimistic::Optimistic;
 pub use optimizer::Optimizer;
 pub use sgd::Sgd;
-pub use spec::Spec;
+pub use spec::{Partial, Spec, method};
 
 use crate::program::Method;
 

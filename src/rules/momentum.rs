@@ -10,7 +10,8 @@ use crate::scalar::Scalar;
 /// ```
 ///
 /// The talk writes `x - eta g + beta (x - x_previous)`, with eta for `lr`. The two forms agree
-/// under a constant step size and differ under a schedule.
+/// under a constant step size and differ under a schedule. PyTorch ignores `dampening` when its
+/// momentum is 0, and this rule does not.
 #[derive(Debug)]
 pub struct Momentum;
 

@@ -40,15 +40,9 @@ impl Spec {
     /// # Errors
     /// As [`new`](Self::new), and for a value that is not a number.
     pub fn parse_among(text: &str, methods: &'static [Method]) -> Result<Self> {
-        let lower = text.to_ascii_lowercase();
-        let (name, list) = lower.split_once(':').unwrap_or((&lower, ""));
-        let read = || {
-            let method = find(methods, name.trim())?;
-            let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
-            let given = items.map(|item| read_item(method, item)).collect::<Result<Vec<_>>>()?;
-            Self::among(methods, method.name, &given)
-        };
-        read().map_err(|cause| Error::Input(format!("optimizer `{text}`: {cause}")))
+        let Partial { method, given } = Partial::parse_among(text, methods)?;
+        Self::among(methods, method.name, &given)
+            .map_err(|error| error.within(&format!("optimizer `{text}`")))
     }
 
     /// `method` with the value that `choose` gives for each key. A flag that selects the method
@@ -69,13 +63,7 @@ impl Spec {
 
     fn among(methods: &'static [Method], name: &str, given: &[(&str, Complex64)]) -> Result<Self> {
         let first = find(methods, name)?;
-        let mut values: Vec<_> = first.keys.iter().map(|_| None).collect();
-        for &(key, value) in given {
-            let at = position(first, key)?;
-            let earlier = values[at].replace(validate(&first.keys[at], value)?);
-            ensure!(earlier.is_none(), Input, "`{key}` is given twice; keep one");
-        }
-        let parts = first.keys.iter().zip(values).map(|(key, value)| {
+        let parts = first.keys.iter().zip(place(first, given)?).map(|(key, value)| {
             value.or(key.default.map(|default| [default, 0.0])).ok_or_else(|| {
                 Error::Input(format!("`{0}` has no default; add {0}=VALUE", key.name))
             })
@@ -99,7 +87,7 @@ impl Spec {
 
     /// The value of `key`, if the rule has one.
     pub fn get(&self, key: &str) -> Option<Complex64> {
-        let [re, im] = self.parts[position(self.method, key).ok()?];
+        let [re, im] = self.parts[self.method.position(key).ok()?];
         Some(Complex64::new(re, im))
     }
 
@@ -108,7 +96,7 @@ impl Spec {
     /// # Errors
     /// [`Error::Input`] for an unknown key, a value out of range, or a flag that changes the state.
     pub fn with(&self, key: &str, value: impl Into<Complex64>) -> Result<Self> {
-        let (at, mut spec) = (position(self.method, key)?, self.clone());
+        let (at, mut spec) = (self.method.position(key)?, self.clone());
         let keeps_state = self.method.when.is_none_or(|(flag, _)| flag != key);
         ensure!(keeps_state, Input, "`{key}` changes the rule's state; build a new optimizer");
         spec.parts[at] = validate(&self.method.keys[at], value.into())?;
@@ -119,6 +107,57 @@ impl Spec {
     pub fn coefficients(&self, step: u64) -> Vec<f64> {
         self.method.coefficients_at(&self.parts, step)
     }
+}
+
+/// A spelling that may leave out any key, such as `momentum` or `momentum:nesterov=true`.
+#[derive(Clone, Debug)]
+pub struct Partial {
+    /// The first rule of that name.
+    pub method: &'static Method,
+    /// The keys that are given, each once and in range.
+    pub given: Vec<(&'static str, Complex64)>,
+}
+
+impl Partial {
+    fn parse_among(text: &str, methods: &'static [Method]) -> Result<Self> {
+        let lower = text.to_ascii_lowercase();
+        let (name, list) = lower.split_once(':').unwrap_or((&lower, ""));
+        let read = || -> Result<Self> {
+            let method = find(methods, name.trim())?;
+            let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
+            let given = items.map(|item| read_item(method, item)).collect::<Result<Vec<_>>>()?;
+            place(method, &given)?;
+            Ok(Self { method, given })
+        };
+        read().map_err(|error| error.within(&format!("optimizer `{text}`")))
+    }
+}
+
+impl FromStr for Partial {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse_among(text, METHODS)
+    }
+}
+
+/// The first registered rule called `name`.
+///
+/// # Errors
+/// [`Error::Input`] with a suggestion, if there is none.
+pub fn method(name: &str) -> Result<&'static Method> {
+    find(METHODS, name)
+}
+
+/// The value that `given` has for each of the rule's keys.
+fn place(method: &Method, given: &[(&str, Complex64)]) -> Result<Vec<Option<[f64; 2]>>> {
+    let mut values = vec![None; method.keys.len()];
+    for &(key, value) in given {
+        let at = method.position(key)?;
+        let earlier = values[at].replace(validate(&method.keys[at], value)?);
+        ensure!(earlier.is_none(), Input, "`{key}` is given twice; keep one");
+    }
+    Ok(values)
 }
 
 fn find(methods: &'static [Method], name: &str) -> Result<&'static Method> {
@@ -132,26 +171,13 @@ fn find(methods: &'static [Method], name: &str) -> Result<&'static Method> {
     })
 }
 
-fn position(method: &Method, name: &str) -> Result<usize> {
-    method.keys.iter().position(|key| key.name == name).ok_or_else(|| {
-        let names: Vec<_> = method.keys.iter().map(|key| key.name).collect();
-        // What PyTorch and optax call the same things.
-        let meant = match name {
-            "learning_rate" | "step_size" => "lr",
-            "momentum" | "b1" => "beta1",
-            "b2" => "beta2",
-            other => other,
-        };
-        Error::Input(format!("`{}` has no key `{name}`; {}", method.name, suggest(meant, &names)))
-    })
-}
-
-fn read_item<'a>(method: &Method, item: &'a str) -> Result<(&'a str, Complex64)> {
+fn read_item(method: &Method, item: &str) -> Result<(&'static str, Complex64)> {
     let Some((name, text)) = item.split_once('=') else {
         return Err(Error::Input(format!("`{item}` has no value; write key=value")));
     };
-    let (name, text) = (name.trim(), text.trim());
-    let (value, expected) = match method.keys[position(method, name)?].domain {
+    let (Key { name, domain, .. }, text) =
+        (method.keys[method.position(name.trim())?], text.trim());
+    let (value, expected) = match domain {
         Domain::Flag => (text.parse::<bool>().ok().map(|on| f64::from(on).into()), "true or false"),
         domain if domain.is_complex() => (parse_complex(text), "like 0.5, 0.8+0.3i or 0.8@pi/8"),
         _ => (parse_complex(text), "a number like 0.5 or 1e-3"),

@@ -110,3 +110,70 @@ fn largest_cubic_root(a: Complex64, b: Complex64, c: Complex64) -> Complex64 {
     let polished = z - value(z) / ((3.0 * z + 2.0 * a) * z + b);
     scale_complex(if value(polished).norm() < value(z).norm() { polished } else { z }, shift)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const fn c(re: f64, im: f64) -> Complex64 {
+        Complex64::new(re, im)
+    }
+
+    #[test]
+    fn the_labels_by_hand() {
+        for (momentum, x, roots) in [
+            (-0.375, c(-0.625, 0.0), [c(1.5, 0.0), c(-0.25, 0.0)]),
+            (-0.375, c(1.875, 0.0), [c(-1.5, 0.0), c(0.25, 0.0)]),
+            (1.0, c(-0.25, -1.75), [c(2.0, 2.0), c(0.25, -0.25)]),
+            (0.0, c(1.0, 0.0), [c(0.0, 0.0); 2]),
+            // Delta is negative in these, so the footnote decides.
+            (1.25, c(1.25, 0.0), [c(0.5, 1.0), c(0.5, -1.0)]),
+            (1.25, c(3.25, 0.0), [c(-0.5, -1.0), c(-0.5, 1.0)]),
+            (-1.25, c(-0.25, -1.0), [c(-1.0, 0.5), c(1.0, 0.5)]),
+            (-1.25, c(-0.25, 1.0), [c(1.0, -0.5), c(-1.0, -0.5)]),
+            (0.25, c(1.25, 0.0), [c(0.0, 0.5), c(0.0, -0.5)]),
+        ] {
+            assert_eq!(momentum_roots(0.5, momentum, 2.0 * x), roots, "beta {momentum}, x {x}");
+        }
+    }
+
+    #[test]
+    fn nothing_overflows_underflows_or_cancels() {
+        let (huge, tiny) = (2.0_f64.powi(900), 2.0_f64.powi(-900));
+        assert_eq!(momentum_roots(1.0, 0.5, c(0.0, huge)), [c(1.5, -huge), c(0.0, 0.5 * tiny)]);
+        assert_eq!(momentum_roots(1.0, tiny, c(0.5, 0.0)), [c(0.5, 0.0), c(2.0 * tiny, 0.0)]);
+        let [plus, minus] = momentum_roots(1.0, -f64::MAX, c(-f64::MAX, 0.0));
+        assert!(plus.re > 1e154 && minus.re < -1e154 && plus.is_finite());
+        let largest = complex_momentum_roots(c(1.0, 0.0), c(0.5, 0.5), c(huge, 0.0))[0];
+        assert!((largest / huge + 1.0).norm() <= 4.0 * f64::EPSILON);
+    }
+
+    #[test]
+    fn the_taylor_terms_and_the_operator_by_hand() {
+        assert_eq!(momentum_taylor(0.25, 0.125, c(3.0, 0.0)), [c(-0.125, 0.0), c(0.5, 0.0)]);
+        let operator = augmented_jacobian(&DMatrix::from_element(1, 1, 3.0), 0.25, 0.125);
+        assert_eq!(operator, DMatrix::from_row_slice(2, 2, &[0.375, -0.125, 1.0, 0.0]));
+    }
+
+    /// The roots must give back each coefficient, to 32 roundings of its terms.
+    #[test]
+    fn the_cubics_roots_have_its_coefficients() {
+        let mut random = crate::random::Sequence::new(0, 0);
+        for case in 0..5000 {
+            let mut draw = |size: f64| c(random.uniform(-size, size), random.uniform(-size, size));
+            let (lr, beta, lambda) = (draw(1.0), draw(1.0), draw([1e-9, 3.0, 1e9][case % 3]));
+            let [x, y, z] = complex_momentum_roots(lr, beta, lambda);
+            let second = beta.norm_sqr() + 2.0 * beta.re - lambda * (lr * beta.conj()).re;
+            for (terms, coefficient) in [
+                ([x, y, z], 1.0 + 2.0 * beta.re - lambda * lr.re),
+                ([x * y, x * z, y * z], second),
+                ([x * y * z, c(0.0, 0.0), c(0.0, 0.0)], beta.norm_sqr().into()),
+            ] {
+                let size: f64 = terms.iter().map(|term| term.norm()).sum();
+                let error = (terms.iter().sum::<Complex64>() - coefficient).norm();
+                assert!(error <= 32.0 * f64::EPSILON * size, "{lr}, {beta}, {lambda}");
+            }
+            assert!(x.norm() >= y.norm() && y.norm() >= z.norm());
+        }
+    }
+}

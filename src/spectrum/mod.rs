@@ -2,6 +2,7 @@
 
 mod assignment;
 mod closed_form;
+mod derivation;
 mod eigen;
 mod residual;
 
@@ -9,6 +10,7 @@ pub use assignment::worst_share;
 pub use closed_form::{
     augmented_jacobian, complex_momentum_roots, momentum_roots, momentum_taylor,
 };
+pub use derivation::{Abbreviation, Derivation, Setting, derive};
 pub use eigen::{Solver, Spectrum, eigenvalues};
 
 /// `value * 2^exponent`, exact unless the result leaves the normal range.

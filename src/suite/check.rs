@@ -1,5 +1,6 @@
 //! One row of the table, and what running it gives.
 
+use super::claims::claim;
 use crate::conformance::Coverage;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, INSTALL_LAVAPIPE};
@@ -12,6 +13,8 @@ use std::time::Instant;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Group {
+    /// The talks' claims, the rules and the shaders, in exact arithmetic.
+    Proofs,
     /// The rules and their eigenvalues, in floating point.
     Spectra,
     /// The WGSL kernels on a device.
@@ -24,6 +27,7 @@ impl Group {
     /// Its name, which also starts the ids of its checks.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Proofs => "proofs",
             Self::Spectra => "spectra",
             Self::Kernels => "kernels",
             Self::Gan => "gan",
@@ -35,8 +39,14 @@ impl Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    /// It holds for all inputs.
+    Proved,
+    /// It holds for the stated inputs, rigorously.
+    Certified,
     /// It held on every sampled input.
     Tested,
+    /// A published claim is false, and the message gives an exact counterexample.
+    Refuted,
     /// It does not hold.
     Failed,
     /// It could not be decided.
@@ -47,12 +57,23 @@ pub enum Status {
 
 impl Status {
     /// Every status, successes first.
-    pub const ALL: [Self; 4] = [Self::Tested, Self::Failed, Self::Inconclusive, Self::Skipped];
+    pub const ALL: [Self; 7] = [
+        Self::Proved,
+        Self::Certified,
+        Self::Tested,
+        Self::Refuted,
+        Self::Failed,
+        Self::Inconclusive,
+        Self::Skipped,
+    ];
 
     /// Its name in reports.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Proved => "proved",
+            Self::Certified => "certified",
             Self::Tested => "tested",
+            Self::Refuted => "refuted",
             Self::Failed => "failed",
             Self::Inconclusive => "inconclusive",
             Self::Skipped => "skipped",
@@ -121,6 +142,10 @@ impl Evidence {
         }
     }
 
+    pub(super) fn new(status: Status, message: impl Into<String>) -> Self {
+        Self { status, ..Self::tested(message) }
+    }
+
     /// `what` was checked against error bounds.
     pub(super) fn covering(what: &str, coverage: Coverage) -> Self {
         let (count, share) = (coverage.element_steps as f64, coverage.worst_share);
@@ -184,21 +209,26 @@ impl Check {
     /// Runs it. A panic inside counts as a failure.
     pub fn run(&self, options: &Options, gpu: Option<&Gpu>) -> Outcome {
         let started = Instant::now();
-        let without = |status, message: String| Evidence { status, ..Evidence::tested(message) };
         let result = catch_unwind(AssertUnwindSafe(|| match (&self.body, gpu) {
             (Body::Host(body), _) => body(options),
             (Body::Adapter(body), Some(gpu)) => body(options, gpu),
             (Body::Adapter(_), None) => {
-                Ok(without(Status::Skipped, format!("needs an adapter; {INSTALL_LAVAPIPE}")))
+                Ok(Evidence::new(Status::Skipped, format!("needs an adapter; {INSTALL_LAVAPIPE}")))
             }
         }));
         let Evidence { status, message, coverage, details } = match result {
             Ok(Ok(evidence)) => evidence,
             Ok(Err(error @ (Error::Undecided(_) | Error::Device(_)))) => {
-                without(Status::Inconclusive, error.to_string())
+                Evidence::new(Status::Inconclusive, error.to_string())
             }
-            Ok(Err(error)) => without(Status::Failed, error.to_string()),
-            Err(_) => without(Status::Failed, "the check panicked; see standard error".into()),
+            Ok(Err(error)) => Evidence::new(Status::Failed, error.to_string()),
+            Err(_) => Evidence::new(Status::Failed, "the check panicked; see standard error"),
+        };
+        let message = match self.claim.and_then(claim) {
+            Some(claim) if status == Status::Failed => {
+                format!("claim {} is broken ({}) {message}", claim.id, claim.statement)
+            }
+            _ => message,
         };
         let nothing = (self.group == Group::Kernels).then_some(0);
         Outcome {

@@ -1,18 +1,25 @@
 //! The one table of checks behind both `unspiral verify` and `cargo test`.
 
 mod check;
+mod claims;
 mod gan;
 mod kernels;
+mod mutants;
+mod proofs;
 mod property;
 mod spectra;
 
 pub use check::{Check, Group, Options, Outcome, Status};
+pub use claims::{CLAIMS, Claim, Standing};
 
 use crate::error::{Error, Result, ensure, suggest};
 
-/// Every check, in the order of the chain: the theorem, the kernels, and then the GAN.
+/// Every check, in the order of the chain: the proofs, the spectra, the kernels, and then the GAN.
 pub fn checks() -> Vec<Check> {
-    [spectra::checks(), kernels::checks(), gan::checks()].into_iter().flatten().collect()
+    [proofs::checks(), spectra::checks(), kernels::checks(), gan::checks()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// The checks that `options.shard` runs, among those that `only` names: each entry is a group, a

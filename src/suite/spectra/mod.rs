@@ -3,10 +3,10 @@
 mod decomposition;
 mod jacobians;
 mod laws;
-mod mutants;
 mod reference;
 mod table;
 mod trajectories;
+mod tuning;
 
 use super::check::{Check, Evidence, Group, Options};
 use crate::error::Result;
@@ -29,6 +29,7 @@ pub(super) fn checks() -> Vec<Check> {
         row("bilinear/simultaneous-negative", table::simultaneous_negative).of_claim("N3"),
         row("bilinear/alternating", table::alternating).of_claim("N2"),
         row("bilinear/alternating-negative", table::alternating_negative).of_claim("N5"),
+        row("tuned-phases", tuning::phases).of_claim("C7"),
         row("rules/reference", reference::trajectories),
         row("rules/pytorch-adam", reference::pytorch_adam),
         row("rules/f32", trajectories::single_precision),

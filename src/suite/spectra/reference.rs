@@ -1,7 +1,6 @@
 //! Checks against `tests/data`, which shares no code with the crate. Each file states its own
 //! tolerances.
 
-use super::mutants::{STALE_ADAM, printed_roots};
 use crate::dynamics::{Order, iteration_matrix};
 use crate::error::{Error, Result, ensure};
 use crate::formats::read_npz;
@@ -10,6 +9,7 @@ use crate::rules::{Optimizer, Spec};
 use crate::scalar::{Bounded, Scalar, UNIT, largest};
 use crate::spectrum::{self, Solver, eigenvalues, worst_share};
 use crate::suite::check::{Evidence, Options};
+use crate::suite::mutants::{STALE_ADAM, printed_roots};
 use crate::suite::property::{mostly_rejected, rejection};
 use nalgebra::DMatrix;
 use num_complex::Complex64;
@@ -106,6 +106,10 @@ pub(super) fn branch_rule(_: &Options) -> Result<Evidence> {
     cases.retain(|case| case.tie);
     for case in &cases {
         case.require(true)?;
+        // A zero's sign picks the branch of the usual complex root, and must not pick this one.
+        let flip = |part: f64| if part == 0.0 { -part } else { part };
+        let lambda = Complex64::new(flip(case.lambda.re), flip(case.lambda.im));
+        Roots { kind: case.kind.clone(), lambda, ..*case }.require(true)?;
     }
     let swapped: ClosedForm = |eta, beta, lambda| {
         let [plus, minus] = spectrum::momentum_roots(eta, beta, lambda);
