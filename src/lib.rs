@@ -37,7 +37,6 @@ pub mod dynamics;
 
 pub mod spectrum;
 
-#[cfg(feature = "train")]
 pub mod formats;
 
 #[cfg(feature = "wgsl")]
@@ -47,6 +46,10 @@ pub mod wgsl;
 pub mod gpu;
 
 pub mod conformance;
+
+pub mod trace;
+
+pub mod testing;
 
 #[cfg(feature = "train")]
 pub mod nn;

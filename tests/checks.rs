@@ -5,7 +5,7 @@
 
 use libtest_mimic::{Arguments, Trial};
 use unspiral::gpu::{Choice, Gpu, INSTALL_LAVAPIPE};
-use unspiral::suite::{Options, checks};
+use unspiral::suite::{Options, select};
 
 fn main() -> std::process::ExitCode {
     let mut arguments = Arguments::from_args();
@@ -18,7 +18,7 @@ fn main() -> std::process::ExitCode {
         Some(gpu) => eprintln!("adapter: {}", gpu.description()),
         None => eprintln!("no adapter, so no WGSL is verified; {INSTALL_LAVAPIPE}"),
     }
-    let trials = checks().into_iter().map(|check| {
+    let trials = select(&[], &Options::default()).expect("the table").into_iter().map(|check| {
         let (gpu, id) = (gpu.clone(), check.id.clone());
         let is_ignored = check.needs_adapter() && gpu.is_none() && is_optional;
         let run = move || match check.run(&Options::default(), gpu.as_ref()) {

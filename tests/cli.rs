@@ -1,30 +1,10 @@
 //! The command line as scripts see it: exit codes, JSON and files.
 
+mod common;
+
+use common::{Ran, run_in};
 use serde_json::Value;
-use std::path::Path;
-use std::process::Command;
 use unspiral::algebra::Polynomial;
-
-struct Ran {
-    exit: i32,
-    out: String,
-    err: String,
-}
-
-impl Ran {
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{}{}", self.out, self.err))
-    }
-}
-
-/// Runs in `folder` with no back end allowed, so that every machine has no adapter.
-fn run_in(folder: &Path, arguments: &str) -> Ran {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_unspiral"));
-    command.args(arguments.split_whitespace()).current_dir(folder).env("WGPU_BACKEND", "noop");
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran { exit: output.status.code().unwrap(), out, err }
-}
 
 fn run(arguments: &str) -> Ran {
     run_in(tempfile::tempdir().unwrap().path(), arguments)

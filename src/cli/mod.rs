@@ -3,6 +3,7 @@
 mod devices;
 mod output;
 mod prove;
+mod traces;
 mod train;
 mod verify;
 
@@ -25,7 +26,7 @@ struct Arguments {
     threads: Option<u16>,
 }
 
-const EXITS: &str = "Exit codes: 0 passed or answered; 1 a check failed or every run diverged; \
+const EXITS: &str = "Exit codes: 0 passed or answered; 1 a check failed, traces differ or every run diverged; \
                      2 bad arguments or input; 3 undecided, or the device is missing.";
 
 #[derive(Subcommand)]
@@ -34,6 +35,14 @@ enum Command {
     Verify(verify::Arguments),
     /// Print a linear rule's characteristic polynomial and stability conditions
     Prove(prove::Arguments),
+    /// Write gradients that are designed to expose an optimizer's faults
+    Probe(traces::ProbeArguments),
+    /// Check that a recorded trace is the declared optimizer, and name what broke if not
+    Check(traces::CheckArguments),
+    /// Recover the rule and its hyperparameters from a trace
+    Identify(traces::IdentifyArguments),
+    /// Say whether two traces of one probe are the same optimizer
+    Diff(traces::DiffArguments),
     /// Train a GAN, once its kernels have passed on the device
     Train(Box<train::Arguments>),
     /// List the adapters
@@ -86,6 +95,10 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
     match command {
         Command::Verify(arguments) => verify::run(&arguments, json),
         Command::Prove(arguments) => prove::run(&arguments, json),
+        Command::Probe(arguments) => traces::probe(&arguments, json),
+        Command::Check(arguments) => traces::check(&arguments, json),
+        Command::Identify(arguments) => traces::identify(&arguments, json),
+        Command::Diff(arguments) => traces::diff(&arguments, json),
         Command::Train(arguments) => train::run(&arguments, json),
         Command::Devices => devices::run(json),
     }

@@ -35,8 +35,8 @@ const ATTEMPTS: u64 = 2000;
 pub fn prove_kernel(source: &str, method: &'static Method) -> Result<()> {
     let module = wgsl::parse(source)?;
     let mut rule = method.graph();
-    rule.nodes.push(Node::Input(1));
-    rule.outputs.insert(1, rule.nodes.len() - 1);
+    let gradient = rule.push(Node::Input(1));
+    rule.outputs.insert(1, gradient);
     for node in &mut rule.nodes {
         if let Node::Constant(value) = node {
             *value = f64::from(*value as f32);

@@ -118,3 +118,28 @@ impl fmt::Display for Order {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_order_is_spelled_as_it_is_read() {
+        for text in ["simultaneous", "alternating", "alternating:4,1", "extragradient"] {
+            assert_eq!(text.parse::<Order>().unwrap().to_string(), text);
+        }
+        assert!(
+            ["alternating:", "alternating:1.5", "simultaneous:2"]
+                .iter()
+                .all(|text| text.parse::<Order>().is_err())
+        );
+    }
+
+    #[test]
+    fn extragradient_takes_its_second_gradient_before_it_goes_back() {
+        let (gradient, update) = (Move::Gradient(0..1), Move::Update { player: 0, nth: 1, of: 1 });
+        let expected =
+            [Move::Save, gradient.clone(), update.clone(), gradient, Move::Restore, update];
+        assert_eq!(Order::Extragradient.moves(1).unwrap(), expected);
+    }
+}

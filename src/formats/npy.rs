@@ -1,16 +1,7 @@
-//! NumPy's `.npy` and `.npz`, for f32 arrays.
+//! Writing NumPy's `.npy` and `.npz`, for f32 arrays.
 
 use npyz::WriterBuilder;
-use std::io::{self, Read, Seek};
-
-/// An array in row-major order.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Array {
-    /// The length of each axis.
-    pub shape: Vec<u64>,
-    /// The elements.
-    pub values: Vec<f32>,
-}
+use std::io::{self, Cursor, Write};
 
 /// The bytes of an `.npy` file.
 ///
@@ -25,15 +16,17 @@ pub fn to_npy(shape: &[u64], values: &[f32]) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The array `name` of an `.npz` file.
+/// The bytes of an `.npz` file with these arrays, each a name, a shape and the values.
 ///
 /// # Errors
-/// If the archive is damaged, or has no row-major f32 array of that name.
-pub fn read_npz(archive: impl Read + Seek, name: &str) -> io::Result<Array> {
-    let mut archive = zip::ZipArchive::new(archive)?;
-    let file = npyz::NpyFile::new(archive.by_name(&format!("{name}.npy"))?)?;
-    if file.order() != npyz::Order::C {
-        return Err(io::Error::other(format!("`{name}` is not in row-major order")));
+/// As [`to_npy`].
+pub fn to_npz(arrays: &[(&str, &[u64], &[f32])]) -> io::Result<Vec<u8>> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored =
+        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, shape, values) in arrays {
+        archive.start_file(format!("{name}.npy"), stored)?;
+        archive.write_all(&to_npy(shape, values)?)?;
     }
-    Ok(Array { shape: file.shape().to_vec(), values: file.into_vec()? })
+    Ok(archive.finish()?.into_inner())
 }

@@ -17,6 +17,11 @@ impl Game for DiracGan {
         gradient.copy_from_slice(&[slope * y, -slope * x]);
     }
 
+    /// The gradient also vanishes far from the equilibrium, so the distance itself is used.
+    fn residual(&self, point: &[f64]) -> f64 {
+        point[0].hypot(point[1])
+    }
+
     fn jacobian(&self) -> Option<DMatrix<f64>> {
         Some(DMatrix::from_row_slice(2, 2, &[0.0, 0.5, -0.5, 0.0]))
     }

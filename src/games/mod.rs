@@ -17,6 +17,13 @@ pub trait Game {
     /// to its own parameters. Both slices hold every player.
     fn gradient(&self, point: &[f64], gradient: &mut [f64]);
 
+    /// A measure of how far `point` is from an equilibrium: by default, the joint gradient's norm.
+    fn residual(&self, point: &[f64]) -> f64 {
+        let mut gradient = vec![0.0; point.len()];
+        self.gradient(point, &mut gradient);
+        gradient.into_iter().fold(0.0, f64::hypot)
+    }
+
     /// The Jacobian of the joint gradient at the equilibrium, if the game knows it.
     fn jacobian(&self) -> Option<DMatrix<f64>> {
         None

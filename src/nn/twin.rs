@@ -7,7 +7,7 @@
 use super::{Cpu, Curve, Executor, Finish, Layout, Op, Tensor, View};
 use crate::conformance::{Coverage, compare};
 use crate::error::{Result, ensure};
-use crate::scalar::{FLUSH, gamma, largest};
+use crate::scalar::{Arithmetic, Wgsl, largest};
 
 /// Runs `ops` for `step` on `executor`, whose runs have `seeds`, and checks every value written.
 ///
@@ -99,8 +99,8 @@ fn radii(twin: &mut Cpu<f64>, run: usize, op: &Op, out: View) -> Vec<f64> {
     // A sum of n products and a bias rounds each term at most n + 1 times, and has 4n + 2 places to
     // be flushed, each enlarged by at most the largest factor. ReLU and its gate add no error.
     let sum = |magnitudes: Vec<f64>, n: usize, factor: f64| {
-        let flushes = (4 * n + 2) as f64 * FLUSH * factor.max(1.0);
-        magnitudes.into_iter().map(|size| gamma(n as f64 + 1.0) * size + flushes).collect()
+        let flushes = (4 * n + 2) as f64 * Wgsl::FLUSH * factor.max(1.0);
+        magnitudes.into_iter().map(|size| Wgsl::gamma(n as f64 + 1.0) * size + flushes).collect()
     };
     match *op {
         Op::Product { left, right, finish, .. } => {
@@ -121,14 +121,18 @@ fn radii(twin: &mut Cpu<f64>, run: usize, op: &Op, out: View) -> Vec<f64> {
         // exp is within 3 + 2|y| ULP; then come one addition and a division, perhaps by reciprocal.
         Op::Slope { logits, curve: Curve::Softplus, .. } => {
             let units = sizes(logits).into_iter().map(|y| 3.0 + 2.0 * y.min(80.0) + 1.0 + 3.5);
-            units.zip(sizes(out)).map(|(units, size)| gamma(units) * size + 2.0 * FLUSH).collect()
+            units
+                .zip(sizes(out))
+                .map(|(units, size)| Wgsl::gamma(units) * size + 2.0 * Wgsl::FLUSH)
+                .collect()
         }
         // log is within 2^-21 near 1, which the root can enlarge to 2^-10. The radius is at most
         // sqrt(48 ln 2) < 5.8; sin and cos are within 2^-11; and the angle, the logarithm, the
         // root and the products round fewer than 32 units in all. One more rounding adds the row.
         Op::Draw { spread, .. } => {
-            let noise = f64::from(spread) * (1.0 / 1024.0 + 5.8 * (1.0 / 2048.0 + gamma(32.0)));
-            sizes(out).into_iter().map(|size| noise + gamma(1.0) * (size + noise)).collect()
+            let noise =
+                f64::from(spread) * (1.0 / 1024.0 + 5.8 * (1.0 / 2048.0 + Wgsl::gamma(32.0)));
+            sizes(out).into_iter().map(|size| noise + Wgsl::gamma(1.0) * (size + noise)).collect()
         }
         Op::Slope { .. } | Op::Copy { .. } | Op::Watch { .. } | Op::Update { .. } => {
             vec![0.0; out.size()]

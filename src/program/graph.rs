@@ -38,11 +38,26 @@ pub enum Node {
 impl Node {
     /// The nodes that it is computed from.
     pub fn operands(self) -> Vec<usize> {
+        let mut operands = Vec::new();
+        self.map(|operand| {
+            operands.push(operand);
+            operand
+        });
+        operands
+    }
+
+    /// The same operation on other operands.
+    pub fn map(self, mut f: impl FnMut(usize) -> usize) -> Self {
         match self {
-            Self::Coefficient(_) | Self::Input(_) | Self::Constant(_) | Self::First => vec![],
-            Self::Neg(a) | Self::Sqrt(a) | Self::Correction(a) => vec![a],
-            Self::Add(a, b) | Self::Sub(a, b) | Self::Mul(a, b) | Self::Div(a, b) => vec![a, b],
-            Self::Max(a, b) => vec![a, b],
+            Self::Coefficient(_) | Self::Input(_) | Self::Constant(_) | Self::First => self,
+            Self::Add(a, b) => Self::Add(f(a), f(b)),
+            Self::Sub(a, b) => Self::Sub(f(a), f(b)),
+            Self::Mul(a, b) => Self::Mul(f(a), f(b)),
+            Self::Div(a, b) => Self::Div(f(a), f(b)),
+            Self::Max(a, b) => Self::Max(f(a), f(b)),
+            Self::Neg(a) => Self::Neg(f(a)),
+            Self::Sqrt(a) => Self::Sqrt(f(a)),
+            Self::Correction(a) => Self::Correction(f(a)),
         }
     }
 }
@@ -81,6 +96,16 @@ impl Graph {
     /// # Panics
     /// If there are fewer coefficients or inputs than the rule has.
     pub fn evaluate<S: Scalar>(&self, coefficients: &[S], inputs: &[S]) -> Vec<S> {
+        self.evaluate_at(&Late, coefficients, inputs)
+    }
+
+    /// As [`evaluate`](Self::evaluate), at `step`.
+    pub fn evaluate_at<S: Scalar>(
+        &self,
+        step: &impl Step<S>,
+        coefficients: &[S],
+        inputs: &[S],
+    ) -> Vec<S> {
         self.fold(|node, at: &[S]| match node {
             Node::Coefficient(i) => coefficients[i],
             Node::Input(i) => inputs[i],
@@ -92,8 +117,8 @@ impl Graph {
             Node::Max(a, b) => at[a].max(at[b]),
             Node::Neg(a) => -at[a],
             Node::Sqrt(a) => at[a].sqrt(),
-            Node::First => S::constant(0.0),
-            Node::Correction(_) => S::constant(1.0),
+            Node::First => step.first(),
+            Node::Correction(a) => step.correction(at[a]),
         })
     }
 
@@ -113,6 +138,37 @@ impl Graph {
         degrees.iter().all(|&degree| degree == Some(1))
     }
 
+    /// Adds `node`, and returns its position.
+    pub fn push(&mut self, node: Node) -> usize {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    /// Adds copies of the expressions at `roots` that use the node `new` in place of the node `old`,
+    /// and returns their positions.
+    pub fn substitute(&mut self, roots: &[usize], old: usize, new: usize) -> Vec<usize> {
+        let mut needed = vec![false; self.nodes.len()];
+        roots.iter().for_each(|&root| needed[root] = true);
+        for position in (0..needed.len()).rev() {
+            if needed[position] && position != old {
+                self.nodes[position]
+                    .operands()
+                    .into_iter()
+                    .for_each(|operand| needed[operand] = true);
+            }
+        }
+        let mut copies = Vec::with_capacity(needed.len());
+        for (position, needed) in needed.into_iter().enumerate() {
+            let copy = self.nodes[position].map(|operand| copies[operand]);
+            copies.push(match position {
+                _ if position == old => new,
+                _ if needed && copy != self.nodes[position] => self.push(copy),
+                _ => position,
+            });
+        }
+        roots.iter().map(|&root| copies[root]).collect()
+    }
+
     /// Gives each node a value from those of the earlier nodes, and returns the outputs' values.
     pub fn fold<T: Clone>(&self, mut value: impl FnMut(Node, &[T]) -> T) -> Vec<T> {
         let mut values = Vec::with_capacity(self.nodes.len());
@@ -130,6 +186,17 @@ thread_local! {
 
 #[derive(Clone, Copy)]
 struct Symbol(usize);
+
+struct Late;
+
+impl<S: Scalar> Step<S> for Late {
+    fn first(&self) -> S {
+        S::constant(0.0)
+    }
+    fn correction(&self, _: S) -> S {
+        S::constant(1.0)
+    }
+}
 
 struct AnyStep;
 

@@ -69,6 +69,11 @@ impl Method {
     /// [`Error::Input`] with a suggestion, if there is no such key.
     pub fn position(&self, name: &str) -> Result<usize> {
         self.keys.iter().position(|key| key.name == name).ok_or_else(|| {
+            if name == "variant" {
+                return Error::Input(
+                    "only a check of a trace takes a variant; leave it out here".into(),
+                );
+            }
             let names: Vec<_> = self.keys.iter().map(|key| key.name).collect();
             // What PyTorch and optax call the same things.
             let meant = match name {

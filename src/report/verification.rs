@@ -1,9 +1,10 @@
 //! The report of a run of checks.
 
-use crate::error::{Error, Result};
+use super::junit::{document, test_case};
+use crate::error::Result;
 use crate::gpu::Device;
 use crate::suite::{Options, Outcome, Status};
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::TestSuite;
 use serde::Serialize;
 use std::time::Duration;
 
@@ -86,36 +87,25 @@ impl Verification {
     /// The report as JUnit XML, with a suite for each group. An inconclusive check is an error.
     ///
     /// # Errors
-    /// [`Error::Input`] if a message cannot be written as XML.
+    /// [`Error::Input`](crate::Error::Input) if a message cannot be written as XML.
     pub fn junit(&self) -> Result<String> {
-        let mut report = Report::new("unspiral verify");
-        for checks in self.checks.chunk_by(|a, b| a.group == b.group) {
-            let mut suite = TestSuite::new(checks[0].group.name());
+        let suite = |checks: &[Outcome]| {
+            let group = checks[0].group.name();
+            let mut suite = TestSuite::new(group);
             suite.add_properties([
                 ("device", &*self.device.to_string()),
                 ("seed", &*self.seed.to_string()),
             ]);
-            suite.add_test_cases(checks.iter().map(test_case));
-            report.add_test_suite(suite);
-        }
-        report.to_string().map_err(|cause| Error::Input(format!("no JUnit report: {cause}")))
+            for check in checks {
+                let mut case =
+                    test_case(&check.id, group, check.status, &check.message, &check.details);
+                case.set_time(Duration::from_secs_f64(check.seconds));
+                suite.add_test_case(case);
+            }
+            suite
+        };
+        document("unspiral verify", self.checks.chunk_by(|a, b| a.group == b.group).map(suite))
     }
-}
-
-fn test_case(check: &Outcome) -> TestCase {
-    let mut status = match check.status {
-        Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Status::Inconclusive => TestCaseStatus::non_success(NonSuccessKind::Error),
-        Status::Skipped => TestCaseStatus::skipped(),
-        _ => TestCaseStatus::success(),
-    };
-    status.set_message(&*check.message);
-    let mut case = TestCase::new(&*check.id, status);
-    let lines = std::iter::once(format!("{}: {}", check.status.name(), check.message));
-    case.set_classname(check.group.name())
-        .set_time(Duration::from_secs_f64(check.seconds))
-        .set_system_out(lines.chain(check.details.clone()).collect::<Vec<_>>().join("\n"));
-    case
 }
 
 #[cfg(test)]

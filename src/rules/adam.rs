@@ -12,99 +12,99 @@ use crate::scalar::Scalar;
 ///
 /// `eps_root` and `nesterov` are optax's. With `nesterov`,
 /// `d = beta1 m / (1 - beta1^(t + 1)) + (1 - beta1) g / (1 - beta1^t)`.
+///
+/// `N` counts the buffers. With 3, for `amsgrad=true`, the largest `v` so far stands under the root.
+/// As in PyTorch, the maximum is taken before the bias correction.
 #[derive(Debug)]
-pub struct Adam;
+pub struct Adam<const N: usize>;
 
-/// [`Adam`] with `amsgrad=true`: the largest `v` so far stands under the root. As in PyTorch, the
-/// maximum is taken before the bias correction.
-#[derive(Debug)]
-pub struct AmsGrad;
-
-impl Rule<10, 2> for Adam {
+impl<const N: usize> Rule<10, N> for Adam<N> {
     const NAME: &str = "adam";
-    const KEYS: &[Key] = &[
-        Key::required("lr", Domain::Step),
-        Key::optional("beta1", Domain::MeanDecay, 0.9),
-        Key::optional("beta2", Domain::SquareDecay, 0.999),
-        Key::optional("eps", Domain::Epsilon, 1e-8),
-        Key::optional("eps_root", Domain::Epsilon, 0.0),
-        Key::optional("weight_decay", Domain::Penalty, 0.0),
-        Key::optional("amsgrad", Domain::Flag, 0.0),
-        Key::optional("nesterov", Domain::Flag, 0.0),
-    ];
-    const COEFFICIENTS: [&str; 10] = [
-        "weight_decay",
-        "momentum",
-        "gradient_weight",
-        "decay",
-        "square_weight",
-        "buffer_step",
-        "gradient_step",
-        "root_offset",
-        "root_scale",
-        "eps",
-    ];
-    const STATE: [State; 2] = [State::signed("m"), State::square("v")];
-    const WHEN: Option<(&str, bool)> = Some(("amsgrad", false));
+    const KEYS: &[Key] = &KEYS;
+    const COEFFICIENTS: [&str; 10] = join(&COEFFICIENTS, &["weight_decay"]);
+    const STATE: [State; N] = join(&STATE, &[]);
+    const WHEN: Option<(&str, bool)> = Some(("amsgrad", N == 3));
 
     fn coefficients<S: Scalar>(keys: Values<S>, step: &impl Step<S>) -> [S; 10] {
-        let one = S::constant(1.0);
-        let (step_size, momentum) = (keys.real("lr"), keys.real("beta1"));
-        let (nesterov, correction) = (keys.real("nesterov"), step.correction(momentum));
-        let next_correction = one - momentum + momentum * correction;
-        let [decay, square_weight, root_scale] = square_coefficients(keys.real("beta2"), step);
-        [
-            keys.real("weight_decay"),
-            momentum,
-            one - momentum,
-            decay,
-            square_weight,
-            step_size * ((one - nesterov) / correction + nesterov * momentum / next_correction),
-            step_size * nesterov * (one - momentum) / correction,
-            keys.real("eps_root") * step.correction(decay),
-            root_scale,
-            keys.real("eps"),
-        ]
+        join(&coefficients(keys.real("lr"), keys, step), &[keys.real("weight_decay")])
     }
 
     #[inline(always)]
-    fn update<S: Scalar>(coefficients: [S; 10], x: S, g: S, state: [S; 2]) -> (S, [S; 2]) {
-        let (g, [m, v]) = moments(coefficients, x, g, state);
-        (x - displacement(coefficients, g, m, v), [m, v])
+    fn update<S: Scalar>(coefficients: [S; 10], x: S, g: S, mut state: [S; N]) -> (S, [S; N]) {
+        let [shared @ .., weight_decay] = coefficients;
+        (x - advance(shared, g + weight_decay * x, &mut state), state)
     }
 }
 
-impl Rule<10, 3> for AmsGrad {
-    const NAME: &str = Adam::NAME;
-    const KEYS: &[Key] = Adam::KEYS;
-    const COEFFICIENTS: [&str; 10] = Adam::COEFFICIENTS;
-    const STATE: [State; 3] = [State::signed("m"), State::square("v"), State::square("v.max")];
-    const WHEN: Option<(&str, bool)> = Some(("amsgrad", true));
+pub(super) const KEYS: [Key; 8] = [
+    Key::required("lr", Domain::Step),
+    Key::optional("beta1", Domain::MeanDecay, 0.9),
+    Key::optional("beta2", Domain::SquareDecay, 0.999),
+    Key::optional("eps", Domain::Epsilon, 1e-8),
+    Key::optional("eps_root", Domain::Epsilon, 0.0),
+    Key::optional("weight_decay", Domain::Penalty, 0.0),
+    Key::optional("amsgrad", Domain::Flag, 0.0),
+    Key::optional("nesterov", Domain::Flag, 0.0),
+];
+pub(super) const COEFFICIENTS: [&str; 9] = [
+    "momentum",
+    "gradient_weight",
+    "decay",
+    "square_weight",
+    "buffer_step",
+    "gradient_step",
+    "root_offset",
+    "root_scale",
+    "eps",
+];
+pub(super) const STATE: [State; 3] =
+    [State::signed("m"), State::square("v"), State::square("v.max")];
 
-    fn coefficients<S: Scalar>(keys: Values<S>, step: &impl Step<S>) -> [S; 10] {
-        Adam::coefficients(keys, step)
+/// The first `N` items of `head` and then `tail`.
+pub(super) const fn join<T: Copy, const N: usize>(head: &[T], tail: &[T]) -> [T; N] {
+    let (mut joined, mut i) = ([head[0]; N], 0);
+    while i < N {
+        joined[i] = if i < head.len() { head[i] } else { tail[i - head.len()] };
+        i += 1;
     }
-
-    #[inline(always)]
-    fn update<S: Scalar>(coefficients: [S; 10], x: S, g: S, [m, v, peak]: [S; 3]) -> (S, [S; 3]) {
-        let (g, [m, v]) = moments(coefficients, x, g, [m, v]);
-        let peak = peak.max(v);
-        (x - displacement(coefficients, g, m, peak), [m, v, peak])
-    }
+    joined
 }
 
-/// The gradient with weight decay, and the new `m` and `v`.
+/// The values of [`COEFFICIENTS`], for a displacement of `step_size` times Adam's direction.
+pub(super) fn coefficients<S: Scalar>(
+    step_size: S,
+    keys: Values<S>,
+    step: &impl Step<S>,
+) -> [S; 9] {
+    let (one, momentum) = (S::constant(1.0), keys.real("beta1"));
+    let (nesterov, correction) = (keys.real("nesterov"), step.correction(momentum));
+    let next_correction = one - momentum + momentum * correction;
+    let [decay, square_weight, root_scale] = square_coefficients(keys.real("beta2"), step);
+    [
+        momentum,
+        one - momentum,
+        decay,
+        square_weight,
+        step_size * ((one - nesterov) / correction + nesterov * momentum / next_correction),
+        step_size * nesterov * (one - momentum) / correction,
+        keys.real("eps_root") * step.correction(decay),
+        root_scale,
+        keys.real("eps"),
+    ]
+}
+
+/// Moves `m`, `v` and, if `state` has it, the largest `v` on by `g`, and returns the displacement.
 #[inline(always)]
-fn moments<S: Scalar>(coefficients: [S; 10], x: S, g: S, [m, v]: [S; 2]) -> (S, [S; 2]) {
-    let [weight_decay, momentum, gradient_weight, decay, square_weight, ..] = coefficients;
-    let g = g + weight_decay * x;
-    (g, [momentum * m + gradient_weight * g, mean_square(decay, square_weight, v, g)])
-}
-
-#[inline(always)]
-fn displacement<S: Scalar>(coefficients: [S; 10], g: S, m: S, v: S) -> S {
+pub(super) fn advance<S: Scalar>(coefficients: [S; 9], g: S, state: &mut [S]) -> S {
+    let [momentum, gradient_weight, decay, square_weight, ..] = coefficients;
     let [.., buffer_step, gradient_step, root_offset, root_scale, eps] = coefficients;
-    (buffer_step * m + gradient_step * g) / ((v + root_offset).sqrt() * root_scale + eps)
+    state[0] = momentum * state[0] + gradient_weight * g;
+    state[1] = mean_square(decay, square_weight, state[1], g);
+    if let [_, v, peak] = state {
+        *peak = peak.max(*v);
+    }
+    let root = (state[state.len() - 1] + root_offset).sqrt();
+    (buffer_step * state[0] + gradient_step * g) / (root * root_scale + eps)
 }
 
 /// `beta2`, `1 - beta2` and `1 / sqrt(1 - beta2^t)`. The correction goes outside the root, where

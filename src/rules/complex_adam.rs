@@ -51,6 +51,13 @@ mod tests {
     use crate::rules::path;
 
     #[test]
+    fn the_root_is_corrected() {
+        // The corrected root of a steady gradient is its size, to a few roundings.
+        let [x] = path("complex-adam:lr=1,beta1=0,beta2=0.75,eps=2", 0.0, [2.0]);
+        assert!((x + 0.5).abs() <= 4.0 * f64::EPSILON);
+    }
+
+    #[test]
     fn steps_by_hand() {
         // The buffer is -2, -3 - 0.5i and -3.375 - i; the denominator is always 2 + 2.
         let found = path("complex-adam:lr=1,beta1=0.5+0.25i,beta2=0,eps=2", 0.0, [2.0; 3]);

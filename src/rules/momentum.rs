@@ -65,6 +65,7 @@ mod tests {
         let with = |option| path(&format!("momentum:lr=1,beta=0.5,{option}"), 4.0, [1.0; 2]);
         assert_eq!(with("dampening=0.75"), [3.0, 2.25]);
         assert_eq!(with("nesterov=true"), [2.5, 0.75]);
+        assert_eq!(path("momentum:lr=0.5,beta=0.25,nesterov=true", 0.0, [8.0]), [-5.0]);
         assert_eq!(with("weight_decay=0.25"), [2.0, -0.5]);
     }
 }

@@ -26,8 +26,54 @@ pub fn parse_complex(text: &str) -> Option<Complex64> {
     Some(Complex64::new(if re.is_empty() { 0.0 } else { real(re)? }, factor(im)?))
 }
 
-/// The shortest spelling that [`parse_complex`] reads back as `value`.
+/// A short spelling that [`parse_complex`] reads back as `value`.
 pub fn format_complex(value: Complex64) -> String {
+    let exact = polar_spellings(value).filter(|text| parse_complex(text) == Some(value));
+    std::iter::once(rectangular(value)).chain(exact).min_by_key(String::len).unwrap_or_default()
+}
+
+/// Spellings of round numbers near `value`, the roundest first, and at last `value` itself.
+pub fn nearby_spellings(value: Complex64) -> Vec<String> {
+    let round = |x: f64, digits: usize| real(&format!("{x:.*e}", digits - 1)).unwrap_or(x);
+    let mut all = Vec::new();
+    for digits in 1..=17 {
+        all.extend(
+            [0.0, round(value.im, digits)]
+                .map(|im| rectangular(Complex64::new(round(value.re, digits), im))),
+        );
+    }
+    all.extend(polar_spellings(value));
+    // The digits after an exponent's letter make a number no less round.
+    let digits = |text: &String| {
+        let parts = text.split(['+', '@', '/']).flat_map(|part| part.split("e-").next());
+        parts
+            .map(|part| part.replace(['.', '-', 'i', 'p'], "").trim_matches('0').len())
+            .sum::<usize>()
+    };
+    all.sort_by_key(digits);
+    let mut seen = std::collections::HashSet::new();
+    all.retain(|text| seen.insert(text.clone()));
+    all
+}
+
+/// Short moduli with short angles, and with the nearest simple fraction of pi.
+fn polar_spellings(value: Complex64) -> impl Iterator<Item = String> {
+    let (modulus, angle) = value.to_polar();
+    let fraction = |parts: f64| match (angle / PI * parts).round() {
+        1.0 => format!("pi/{parts}"),
+        multiple => format!("{multiple}pi/{parts}"),
+    };
+    let nearest = [3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0].map(fraction);
+    let angles: Vec<_> =
+        nearest.into_iter().chain((1..=4).map(|digits| format!("{angle:.digits$}"))).collect();
+    let moduli =
+        (1..=4).filter(move |_| value.im != 0.0).map(move |digits| format!("{modulus:.digits$}"));
+    moduli.flat_map(move |modulus| {
+        angles.clone().into_iter().map(move |angle| format!("{modulus}@{angle}"))
+    })
+}
+
+fn rectangular(value: Complex64) -> String {
     let spell = |x: f64| match x == 0.0 || (1e-4..1e16).contains(&x.abs()) {
         true => format!("{x}"),
         false => format!("{x:e}"),
@@ -90,6 +136,37 @@ mod tests {
         ] {
             assert_eq!(parse_complex(text), Some(value), "{text}");
         }
+    }
+
+    #[test]
+    fn a_value_is_spelled_briefly() {
+        for text in [
+            "0",
+            "0.5",
+            "1e-5",
+            "1e16",
+            "-2i",
+            "0.8+0.3i",
+            "1e-9-0.25i",
+            "0.8@pi/8",
+            "0.95@-3pi/4",
+            "0.7@1.25",
+        ] {
+            assert_eq!(format_complex(parse_complex(text).unwrap()), text);
+        }
+    }
+
+    #[test]
+    fn nearby_spellings_go_from_round_to_exact() {
+        assert_eq!(nearby_spellings(0.001249.into()), ["0.001", "0.0012", "0.00125", "0.001249"]);
+        assert_eq!(nearby_spellings(1.26e-9.into()), ["1e-9", "1.3e-9", "1.26e-9"]);
+        let all = nearby_spellings(Complex64::new(0.7391, 0.3061));
+        let at = |text: &str| all.iter().position(|own| own == text).unwrap();
+        assert!(
+            at("0.7") < at("0.7+0.3i")
+                && at("0.8@pi/8") < at("0.74+0.31i")
+                && at("0.74+0.31i") < at("0.7391+0.3061i")
+        );
     }
 
     #[test]

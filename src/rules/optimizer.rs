@@ -149,6 +149,16 @@ mod tests {
     }
 
     #[test]
+    fn a_scheduled_step_has_its_own_number() {
+        let [mut plain, mut scheduled] = [(); 2].map(|()| (Optimizer::new(&spec(), 1), [1.0]));
+        for g in [2.0, -1.0] {
+            plain.0.step(&mut plain.1, &[g]).unwrap();
+            scheduled.0.step_with(0.1, &mut scheduled.1, &[g]).unwrap();
+        }
+        assert_eq!(plain.1, scheduled.1);
+    }
+
+    #[test]
     fn a_refused_step_changes_nothing() {
         let (mut optimizer, mut x) = (Optimizer::new(&spec(), 1), [1.0]);
         assert!(optimizer.step_with(f64::NAN, &mut x, &[1.0]).is_err());

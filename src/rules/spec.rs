@@ -103,6 +103,11 @@ impl Spec {
         Ok(spec)
     }
 
+    /// The real and the imaginary part of each key.
+    pub(crate) fn parts(&self) -> &[f64] {
+        self.parts.as_flattened()
+    }
+
     /// The rule's coefficients at `step`, which counts from 1.
     pub fn coefficients(&self, step: u64) -> Vec<f64> {
         self.method.coefficients_at(&self.parts, step)
@@ -247,6 +252,44 @@ mod tests {
         let loose: Spec = " Adam : LR = 1E-3, beta1=0.9, amsgrad=True,".parse().unwrap();
         assert_eq!(loose.to_string(), "adam:lr=0.001,amsgrad=true");
         assert_eq!(loose.method().label(), "adam-amsgrad");
+    }
+
+    #[test]
+    fn keys_are_read_changed_and_compared() {
+        let spec = |text: &str| text.parse::<Spec>().unwrap();
+        let adam = spec("adam:lr=0.5,beta1=-0");
+        assert_eq!((adam.get("lr"), adam.get("beta")), (Some(0.5.into()), None));
+        assert_eq!(
+            format!("{:?}", adam.with("eps", 0.25).unwrap()),
+            "adam:lr=0.5,beta1=0,eps=0.25"
+        );
+        assert!(adam.with("amsgrad", 1.0).is_err());
+        assert!(
+            adam == adam.clone()
+                && adam != spec("adam:lr=0.5")
+                && adam != spec("adamw:lr=0.5,beta1=0")
+        );
+        assert_eq!(
+            spec("complex-momentum:lr=1-0i,beta=2i")
+                .parts()
+                .iter()
+                .filter(|x| x.is_sign_negative())
+                .count(),
+            0
+        );
+        let peak = spec("adam:lr=0,amsgrad=true").method();
+        assert_eq!(Spec::from_fn(peak, |_| 0.0.into()).unwrap().get("amsgrad"), Some(1.0.into()));
+    }
+
+    #[test]
+    fn a_complex_rule_is_suggested_only_for_a_complex_value() {
+        let message = |text: &str| text.parse::<Spec>().unwrap_err().to_string();
+        assert!(message("adam:lr=1,beta1=1i").ends_with("or use `complex-adam`"));
+        assert!(
+            !message("adam:lr=1,beta1=2").contains("complex")
+                && !message("momentum:lr=1,beta=inf").contains("complex")
+        );
+        assert!(message("complex-momentum:lr=1,beta=x").contains("0.8@pi/8"));
     }
 
     #[test]

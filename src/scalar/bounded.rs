@@ -16,31 +16,19 @@
 //! One assumption goes beyond the specification: `sqrt(0)` is 0. It is tested on each device. And
 //! one evaluation is not excused: an order that rounds the argument of a root to below zero.
 
-use super::Scalar;
+use super::{Arithmetic, Scalar, Wgsl};
+use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-/// The relative error of one f32 `+`, `-` or `*`, which may give either neighbour: 2^-23.
-pub const UNIT: f64 = f32::EPSILON as f64;
-/// The most that flushing a subnormal f32 loses: 2^-126.
-pub const FLUSH: f64 = f32::MIN_POSITIVE as f64;
-/// WGSL's `x / y` is within 2.5 ULP, for `|y|` from 2^-126 to 2^126.
-const DIVISION: f64 = gamma(2.5);
-/// WGSL's `sqrt` is as good as a division by `inverseSqrt`, which is within 2 ULP.
-const ROOT: f64 = gamma(4.5);
-/// The value and its bound are themselves computed in f64, whose unit is 2^-29 of [`UNIT`]. This
+/// WGSL's `x / y` is within this many units, for `|y|` from 2^-126 to 2^126.
+const DIVISION: f64 = 2.5;
+/// WGSL's `sqrt` is as good as a division by `inverseSqrt`, which is within 2 units.
+const ROOT: f64 = 4.5;
+/// The value and its bound are themselves computed in f64, whose unit is 2^-29 of an f32's. This
 /// factor pays for 512 such roundings for each f32 rounding that was counted.
 const HOST: f64 = 1.0 + 1.0 / (1 << 20) as f64;
 
-/// An upper bound on the relative error after `units` f32 roundings, for `units` up to 2^22.
-///
-/// The usual bound is `x / (1 - x)` with `x = units * UNIT`, and `x (1 + 2x)` is no smaller.
-#[inline(always)]
-pub const fn gamma(units: f64) -> f64 {
-    let x = units * UNIT;
-    x * (1.0 + 2.0 * x)
-}
-
-/// An exact value, and how far a conforming f32 evaluation can be from it.
+/// A [`Bound`] on what WGSL computes.
 ///
 /// ```
 /// use unspiral::scalar::Bounded;
@@ -51,8 +39,12 @@ pub const fn gamma(units: f64) -> f64 {
 /// assert!(sum.share(a + b - a) <= 1.0); // 0 in f32, and allowed: the terms are large
 /// assert!(sum.share(100.0) > 1.0);
 /// ```
+pub type Bounded = Bound<Wgsl>;
+
+/// An exact value, and how far an evaluation in the arithmetic `A` can be from it.
 #[derive(Clone, Copy, Debug)]
-pub struct Bounded {
+pub struct Bound<A> {
+    arithmetic: PhantomData<A>,
     value: f64,
     /// The sum of the terms' absolute values.
     magnitude: f64,
@@ -68,7 +60,7 @@ pub struct Bounded {
     floor: f64,
 }
 
-impl Bounded {
+impl<A: Arithmetic> Bound<A> {
     /// A value that the device holds.
     #[inline(always)]
     pub fn exact(value: f32) -> Self {
@@ -81,7 +73,16 @@ impl Bounded {
         let top = value.abs() + error;
         let (terms, reach) = if top == 0.0 { (0.0, 0.0) } else { (1.0, Scalar::max(top, 1.0)) };
         let floor = if value >= error { value - error } else { f64::NAN };
-        Self { value, magnitude: value.abs(), error, terms, factors: 1.0, reach, floor }
+        Self {
+            arithmetic: PhantomData,
+            value,
+            magnitude: value.abs(),
+            error,
+            terms,
+            factors: 1.0,
+            reach,
+            floor,
+        }
     }
 
     /// The result over the reals.
@@ -94,11 +95,11 @@ impl Bounded {
     /// guarantees nothing: after a possible overflow, division by zero or root of a negative.
     #[inline(always)]
     pub fn radius(self) -> f64 {
-        let additions = gamma((self.terms - 1.0).max(0.0));
+        let additions = A::gamma((self.terms - 1.0).max(0.0));
         let radius = additions * self.magnitude + (1.0 + additions) * (self.error + self.flushes());
         let roundings = self.terms + self.factors;
-        let safe = (roundings <= 0.5 / UNIT)
-            & (self.reach * (1.0 + gamma(roundings)) <= f64::from(f32::MAX));
+        let safe =
+            (roundings <= 0.5 / A::UNIT) & (self.reach * (1.0 + A::gamma(roundings)) <= A::LARGEST);
         if safe { radius * HOST } else { f64::INFINITY }
     }
 
@@ -116,27 +117,28 @@ impl Bounded {
 
     #[inline(always)]
     fn flushes(self) -> f64 {
-        2.0 * self.factors * self.reach * FLUSH
+        2.0 * self.factors * self.reach * A::FLUSH
     }
 
     #[inline(always)]
     fn reciprocal(self) -> Self {
         let (size, radius) = (self.value.abs(), self.radius());
         // A root plus eps stays above eps, however uncertain the root is.
-        let floor = self.floor * (1.0 - gamma(self.terms + self.factors)) - self.flushes();
+        let floor = self.floor * (1.0 - A::gamma(self.terms + self.factors)) - self.flushes();
         let least = (size - radius).max(floor);
-        let in_range = (least >= FLUSH) & (size + radius <= 1.0 / FLUSH);
+        let in_range = (least >= A::FLUSH) & (size + radius <= A::LARGEST_DIVISOR);
         let value = 1.0 / self.value;
-        let error = ((radius * value.abs()).min(1.0) + DIVISION) / least;
+        let error = ((radius * value.abs()).min(1.0) + A::gamma(DIVISION)) / least;
         Self::within(value, if in_range { error } else { f64::INFINITY })
     }
 }
 
-impl Add for Bounded {
+impl<A: Arithmetic> Add for Bound<A> {
     type Output = Self;
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         Self {
+            arithmetic: PhantomData,
             value: self.value + other.value,
             magnitude: self.magnitude + other.magnitude,
             error: self.error + other.error,
@@ -148,15 +150,16 @@ impl Add for Bounded {
     }
 }
 
-impl Mul for Bounded {
+impl<A: Arithmetic> Mul for Bound<A> {
     type Output = Self;
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
         let (left, right) = (self.magnitude + self.error, other.magnitude + other.error);
         Self {
+            arithmetic: PhantomData,
             value: self.value * other.value,
             magnitude: self.magnitude * other.magnitude,
-            error: self.error * right + self.magnitude * other.error + UNIT * left * right,
+            error: self.error * right + self.magnitude * other.error + A::UNIT * left * right,
             terms: self.terms * other.terms,
             factors: self.factors + other.factors,
             // Zero times an overflow is not zero, so a zero must not erase the other side's reach.
@@ -167,11 +170,11 @@ impl Mul for Bounded {
 }
 
 #[inline(always)]
-fn overflow(operand: Bounded) -> f64 {
-    if operand.reach <= f64::from(f32::MAX) { 0.0 } else { f64::INFINITY }
+fn overflow<A: Arithmetic>(operand: Bound<A>) -> f64 {
+    if operand.reach <= A::LARGEST { 0.0 } else { f64::INFINITY }
 }
 
-impl Neg for Bounded {
+impl<A: Arithmetic> Neg for Bound<A> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
@@ -179,7 +182,7 @@ impl Neg for Bounded {
     }
 }
 
-impl Sub for Bounded {
+impl<A: Arithmetic> Sub for Bound<A> {
     type Output = Self;
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
@@ -187,7 +190,7 @@ impl Sub for Bounded {
     }
 }
 
-impl Div for Bounded {
+impl<A: Arithmetic> Div for Bound<A> {
     type Output = Self;
     #[inline(always)]
     #[expect(clippy::suspicious_arithmetic_impl, reason = "x * (1 / y) also covers x / y")]
@@ -196,11 +199,11 @@ impl Div for Bounded {
     }
 }
 
-impl Scalar for Bounded {
-    /// An f64 that the device receives rounded to the nearest f32.
+impl<A: Arithmetic> Scalar for Bound<A> {
+    /// An f64 that the device receives rounded to its own format.
     #[inline(always)]
     fn constant(value: f64) -> Self {
-        Self::within(value, (f64::from(value as f32) - value).abs())
+        Self::within(value, A::representation(value))
     }
 
     #[inline(always)]
@@ -209,7 +212,10 @@ impl Scalar for Bounded {
         let lowest = (self.value - radius).max(0.0).sqrt();
         // sqrt(a) - sqrt(b) is (a - b) / (sqrt(a) + sqrt(b)), and at most sqrt(a - b).
         let moved = radius / (root + lowest).max(radius.sqrt()).max(f64::MIN_POSITIVE);
-        Self { floor: lowest * (1.0 - ROOT), ..Self::within(root, moved + ROOT * (root + moved)) }
+        Self {
+            floor: lowest * (1.0 - A::gamma(ROOT)),
+            ..Self::within(root, moved + A::gamma(ROOT) * (root + moved))
+        }
     }
 
     #[inline(always)]
@@ -218,6 +224,40 @@ impl Scalar for Bounded {
             Scalar::max(self.value, other.value),
             Scalar::max(self.radius(), other.radius()),
         )
+    }
+}
+
+/// [`LANES`] bounds stored field by field, so that a loop over them vectorises.
+#[derive(Clone)]
+pub(crate) struct Batch<A>([[f64; LANES]; 7], PhantomData<A>);
+
+/// Elements that an interpreter of graphs handles together.
+pub(crate) const LANES: usize = 32;
+
+impl<A: Arithmetic> Batch<A> {
+    pub(crate) const ZERO: Self = Self([[0.0; LANES]; 7], PhantomData);
+
+    #[inline(always)]
+    pub(crate) fn get(&self, lane: usize) -> Bound<A> {
+        let [value, magnitude, error, terms, factors, reach, floor] = &self.0;
+        Bound {
+            arithmetic: PhantomData,
+            value: value[lane],
+            magnitude: magnitude[lane],
+            error: error[lane],
+            terms: terms[lane],
+            factors: factors[lane],
+            reach: reach[lane],
+            floor: floor[lane],
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, lane: usize, bound: Bound<A>) {
+        let [value, magnitude, error, terms, factors, reach, floor] = &mut self.0;
+        (value[lane], magnitude[lane], error[lane]) = (bound.value, bound.magnitude, bound.error);
+        (terms[lane], factors[lane]) = (bound.terms, bound.factors);
+        (reach[lane], floor[lane]) = (bound.reach, bound.floor);
     }
 }
 

@@ -1,8 +1,11 @@
 //! The numbers that a rule can be read at.
 
+mod arithmetic;
 mod bounded;
 
-pub use bounded::{Bounded, FLUSH, UNIT, gamma};
+pub use arithmetic::{Arithmetic, Double, Single, Wgsl};
+pub(crate) use bounded::{Batch, LANES};
+pub use bounded::{Bound, Bounded};
 
 use std::fmt::Debug;
 use std::ops::{Add, Div, Mul, Neg, Sub};

@@ -173,6 +173,8 @@ pub struct Check {
     pub claim: Option<&'static str>,
     /// Whether every shard runs a part of it.
     pub(super) is_stream: bool,
+    /// Whether the short form leaves it out.
+    pub(super) is_thorough_only: bool,
     body: Body,
 }
 
@@ -194,7 +196,14 @@ impl Check {
     }
 
     fn new(group: Group, name: &str, body: Body) -> Self {
-        Self { id: format!("{}/{name}", group.name()), group, claim: None, is_stream: false, body }
+        Self {
+            id: format!("{}/{name}", group.name()),
+            group,
+            claim: None,
+            is_stream: false,
+            is_thorough_only: false,
+            body,
+        }
     }
 
     pub(super) fn of_claim(self, claim: &'static str) -> Self {

@@ -25,7 +25,10 @@ pub(super) fn checks() -> Vec<Check> {
         };
         let mut streaming = row("stream", stream);
         streaming.is_stream = true;
-        checks.extend([row("edges", edges), streaming, row("limits", limits)]);
+        // Printed kernels share their indexing, so one of them stands for all in the short form.
+        let mut longest = row("limits", limits);
+        longest.is_thorough_only = method.shader.is_none() && !std::ptr::eq(method, &METHODS[0]);
+        checks.extend([row("edges", edges), streaming, longest]);
         if mutants_of(method).next().is_some() {
             checks.push(row("mutants", mutants));
         }

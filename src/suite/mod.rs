@@ -48,6 +48,7 @@ pub fn select(only: &[String], options: &Options) -> Result<Vec<Check>> {
         )));
     }
     checks.retain(|check| only.is_empty() || only.iter().any(|entry| names(entry, check)));
+    checks.retain(|check| options.thorough || !check.is_thorough_only || only.contains(&check.id));
     let mut dealt = 0;
     checks.retain(|check| match check.is_stream {
         true => !options.shard.range(elements).is_empty(),
@@ -72,7 +73,7 @@ mod tests {
     #[test]
     fn shards_share_the_streams_and_deal_out_the_rest() {
         let parts = ["1/3", "2/3", "3/3"].map(|shard| ids(&[], shard).unwrap()).concat();
-        for check in checks() {
+        for check in select(&[], &Options::default()).unwrap() {
             let count = parts.iter().filter(|&id| *id == check.id).count();
             assert_eq!(count, if check.is_stream { 3 } else { 1 }, "{}", check.id);
         }

@@ -161,15 +161,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn push(&mut self, node: Node) -> usize {
-        self.graph.nodes.push(node);
-        self.graph.nodes.len() - 1
-    }
-
     fn evaluate(&mut self, expression: &Expression) -> Result<Value<'a>> {
         Ok(match *expression {
             Expression::Literal(Literal::F32(value)) => {
-                Value::Real(self.push(Node::Constant(value.into())))
+                Value::Real(self.graph.push(Node::Constant(value.into())))
             }
             Expression::Literal(Literal::U32(value)) => Value::Whole(i64::from(value).into()),
             Expression::Constant(constant) => {
@@ -202,7 +197,7 @@ impl<'a> Reader<'a> {
             Expression::Load { pointer } => self.load(pointer)?,
             Expression::Unary { op: UnaryOperator::Negate, expr } => {
                 let operand = self.real(Some(expr))?;
-                Value::Real(self.push(Node::Neg(operand)))
+                Value::Real(self.graph.push(Node::Neg(operand)))
             }
             Expression::Binary { op, left, right } => self.binary(op, left, right)?,
             Expression::Math { fun, arg, arg1, arg2, .. } => {
@@ -219,7 +214,7 @@ impl<'a> Reader<'a> {
             }
             Value::Global(Resource::Block(fields)) => {
                 Value::Field(Box::new(match content(self.module, &fields[index], self.method)? {
-                    Some(position) => Value::Real(self.push(Node::Coefficient(position))),
+                    Some(position) => Value::Real(self.graph.push(Node::Coefficient(position))),
                     None => Value::Whole(Polynomial::symbol("len")),
                 }))
             }
@@ -240,7 +235,7 @@ impl<'a> Reader<'a> {
                     (None, LocalVariable { ty, .. })
                         if self.module.types[*ty].inner == TypeInner::Scalar(Scalar::F32) =>
                     {
-                        Ok(Value::Real(self.push(Node::Constant(0.0))))
+                        Ok(Value::Real(self.graph.push(Node::Constant(0.0))))
                     }
                     _ => Err(unmodelled("a variable that is not an f32 and has no value")),
                 }
@@ -260,10 +255,16 @@ impl<'a> Reader<'a> {
         };
         let len = Polynomial::symbol("len");
         Ok(match (op, self.value(left)?, self.value(right)?) {
-            (Add, Value::Real(a), Value::Real(b)) => Value::Real(self.push(Node::Add(a, b))),
-            (Subtract, Value::Real(a), Value::Real(b)) => Value::Real(self.push(Node::Sub(a, b))),
-            (Multiply, Value::Real(a), Value::Real(b)) => Value::Real(self.push(Node::Mul(a, b))),
-            (Divide, Value::Real(a), Value::Real(b)) => Value::Real(self.push(Node::Div(a, b))),
+            (Add, Value::Real(a), Value::Real(b)) => Value::Real(self.graph.push(Node::Add(a, b))),
+            (Subtract, Value::Real(a), Value::Real(b)) => {
+                Value::Real(self.graph.push(Node::Sub(a, b)))
+            }
+            (Multiply, Value::Real(a), Value::Real(b)) => {
+                Value::Real(self.graph.push(Node::Mul(a, b)))
+            }
+            (Divide, Value::Real(a), Value::Real(b)) => {
+                Value::Real(self.graph.push(Node::Div(a, b)))
+            }
             (Add, Value::Whole(a), Value::Whole(b)) => Value::Whole(a + b),
             // The index needs only products of single terms, and others could grow without limit.
             (Multiply, Value::Whole(a), Value::Whole(b))
@@ -294,16 +295,16 @@ impl<'a> Reader<'a> {
         let node = match function {
             MathFunction::Sqrt => Node::Sqrt(a),
             MathFunction::InverseSqrt => {
-                Node::Div(self.push(Node::Constant(1.0)), self.push(Node::Sqrt(a)))
+                Node::Div(self.graph.push(Node::Constant(1.0)), self.graph.push(Node::Sqrt(a)))
             }
-            MathFunction::Abs => Node::Max(a, self.push(Node::Neg(a))),
+            MathFunction::Abs => Node::Max(a, self.graph.push(Node::Neg(a))),
             MathFunction::Max => Node::Max(a, self.real(b)?),
             MathFunction::Fma => {
                 let product = Node::Mul(a, self.real(b)?);
-                Node::Add(self.push(product), self.real(c)?)
+                Node::Add(self.graph.push(product), self.real(c)?)
             }
             other => return Err(unmodelled(&format!("the function {other:?}"))),
         };
-        Ok(self.push(node))
+        Ok(self.graph.push(node))
     }
 }

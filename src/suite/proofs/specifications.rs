@@ -13,21 +13,34 @@ use crate::suite::property::rejection;
 /// the positive root of `1 - beta2^t`.
 fn equations(label: &str) -> Option<String> {
     const COMPLEX: &str = "re = BETA.re*m.re - BETA.im*m.im - g; im = BETA.re*m.im + BETA.im*m.re";
-    const ADAM: &str = "g = g + weight_decay*x; m = beta1*m + (1 - beta1)*g; v = beta2*v + (1 - beta2)*g^2;
-        ahead = beta1*m/(1 - beta1*(1 - c1)) + (1 - beta1)*g/c1; d = nesterov*ahead + (1 - nesterov)*m/c1";
-    Some(match label {
+    let (name, peak) = label
+        .strip_suffix("-amsgrad")
+        .map_or((label, "top = v"), |name| (name, "v.max = max(v.max, v); top = v.max"));
+    let adam = format!(
+        "m = beta1*m + (1 - beta1)*g; v = beta2*v + (1 - beta2)*g^2; {peak};
+        ahead = beta1*m/(1 - beta1*(1 - c1)) + (1 - beta1)*g/c1;
+        d = (nesterov*ahead + (1 - nesterov)*m/c1)/(sqrt(top/r^2 + eps_root) + eps)"
+    );
+    let optimism = "before = first*d + (1 - first)*previous; x = x - lr*(d + optimism*(d - before)); previous = d";
+    Some(match name {
         "sgd" => "x = x - lr*(g + weight_decay*x)".into(),
-        "momentum" => "g = g + weight_decay*x; m = beta*m + first*g + (1 - first)*(1 - dampening)*g;
+        "momentum" => {
+            "g = g + weight_decay*x; m = beta*m + first*g + (1 - first)*(1 - dampening)*g;
             x = x - lr*(nesterov*(g + beta*m) + (1 - nesterov)*m)"
-            .into(),
-        "complex-momentum" => COMPLEX.replace("BETA", "beta") + "; m.re = re; m.im = im; x = x + lr.re*re - lr.im*im",
+                .into()
+        }
+        "complex-momentum" => {
+            COMPLEX.replace("BETA", "beta") + "; m.re = re; m.im = im; x = x + lr.re*re - lr.im*im"
+        }
         "complex-adam" => {
             COMPLEX.replace("BETA", "beta1")
                 + "; m.re = re; m.im = im; v = beta2*v + (1 - beta2)*g^2; x = x + lr*re/(sqrt(v/r^2) + eps)"
         }
-        "adam" => format!("{ADAM}; x = x - lr*d/(sqrt(v/r^2 + eps_root) + eps)"),
-        "adam-amsgrad" => format!("{ADAM}; v.max = max(v.max, v); x = x - lr*d/(sqrt(v.max/r^2 + eps_root) + eps)"),
-        "optimistic" => "before = first*g + (1 - first)*previous; x = x - lr*(g + optimism*(g - before)); previous = g".into(),
+        "adam" => format!("g = g + weight_decay*x; {adam}; x = x - lr*d"),
+        "adamw" => format!("{adam}; x = x*(1 - lr*weight_decay) - lr*d"),
+        "rmsprop" => "v = beta2*v + (1 - beta2)*g^2; x = x - lr*g/(sqrt(v) + eps)".into(),
+        "optimistic" => format!("d = g; {optimism}"),
+        "optimistic-adam" => format!("g = g + weight_decay*x; {adam}; {optimism}"),
         _ => return None,
     })
 }

@@ -3,19 +3,20 @@
 
 use crate::dynamics::{Order, iteration_matrix};
 use crate::error::{Error, Result, ensure};
-use crate::formats::read_npz;
 use crate::games::LinearGame;
 use crate::rules::{Optimizer, Spec};
-use crate::scalar::{Bounded, Scalar, UNIT, largest};
+use crate::scalar::largest;
 use crate::spectrum::{self, Solver, eigenvalues, worst_share};
 use crate::suite::check::{Evidence, Options};
 use crate::suite::mutants::{STALE_ADAM, printed_roots};
 use crate::suite::property::{mostly_rejected, rejection};
+use crate::trace::{self, Trace};
 use nalgebra::DMatrix;
 use num_complex::Complex64;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::io::Cursor;
 
 macro_rules! cases {
     ($file:literal) => {
@@ -238,48 +239,13 @@ pub(super) fn trajectories(_: &Options) -> Result<Evidence> {
     )))
 }
 
-/// The trace hides its state, so the error of each buffer is carried along from step to step.
 pub(super) fn pytorch_adam(_: &Options) -> Result<Evidence> {
-    let read = |name| {
-        let archive = std::io::Cursor::new(include_bytes!("../../../tests/data/torch_adam.npz"));
-        read_npz(archive, name).map_err(|cause| Error::Input(format!("torch_adam.npz: {cause}")))
-    };
-    let (grads, params) = (read("grads")?, read("params")?);
-    let width = grads.shape.last().map_or(0, |&width| width as usize);
-    let follow = |spec: &str| {
-        let spec: Spec = spec.parse()?;
-        let (graph, mut worst) = (spec.method().graph(), 0.0);
-        let mut state = vec![[Bounded::exact(0.0); 2]; width];
-        for (i, &g) in grads.values.iter().enumerate() {
-            let (step, index) = (1 + i / width, i % width);
-            let coefficients: Vec<_> =
-                spec.coefficients(step as u64).into_iter().map(Bounded::constant).collect();
-            // PyTorch forms the mean as m + (1 - beta1)(g - m), whose further terms in m round by
-            // under one unit of it. It also divides by the correction where the rule multiplies,
-            // but rounds to nearest, so at half the unit that the bound allows.
-            let [m, v] = state[index];
-            let m = Bounded::within(m.value(), m.radius() + UNIT * m.value().abs());
-            let inputs = [
-                Bounded::exact(params.values[i]),
-                Bounded::exact(g),
-                m,
-                Bounded::within(v.value(), v.radius()),
-            ];
-            let outputs = graph.evaluate(&coefficients, &inputs);
-            let (found, share) =
-                (params.values[i + width], outputs[0].share(params.values[i + width]));
-            ensure!(
-                share <= 1.0,
-                Rejected,
-                "`{spec}` at step {step}, index {index}: {found:e} is {share:.1} times its bound away"
-            );
-            (state[index], worst) = ([outputs[1], outputs[2]], share.max(worst));
-        }
-        Ok(worst)
-    };
-    let worst = follow("adam:lr=0.001")?;
+    let bytes = Cursor::new(include_bytes!("../../../tests/data/traces/torch_adam.npz"));
+    let recorded = Trace::read("torch_adam.npz".as_ref(), bytes)?;
+    let follow = |spec: &str| trace::check(&recorded, &spec.parse()?)?.require_pass();
     rejection("a step size 0.1% off", follow("adam:lr=0.001001"))?;
-    Ok(Evidence::tested(format!("{} updates, worst {worst:.2} of its bound", grads.values.len())))
+    let worst = follow("adam:lr=0.001")?.worst_share;
+    Ok(Evidence::tested(format!("a recorded trace matches, worst {worst:.2} of its allowance")))
 }
 
 pub(super) fn games(_: &Options) -> Result<Evidence> {
