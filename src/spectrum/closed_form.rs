@@ -104,11 +104,7 @@ fn largest_cubic_root(a: Complex64, b: Complex64, c: Complex64) -> Complex64 {
         u - divide(p / 3.0, u) - a / 3.0
     });
     let larger = |x: Complex64, y: Complex64| if y.norm() > x.norm() { y } else { x };
-    let z = larger(larger(candidates[0], candidates[1]), candidates[2]);
-    // One Newton step removes the trigonometry's rounding. At a multiple root it can do harm.
-    let value = |z: Complex64| ((z + a) * z + b) * z + c;
-    let polished = z - value(z) / ((3.0 * z + 2.0 * a) * z + b);
-    scale_complex(if value(polished).norm() < value(z).norm() { polished } else { z }, shift)
+    scale_complex(larger(larger(candidates[0], candidates[1]), candidates[2]), shift)
 }
 
 #[cfg(test)]
@@ -142,6 +138,7 @@ mod tests {
         let (huge, tiny) = (2.0_f64.powi(900), 2.0_f64.powi(-900));
         assert_eq!(momentum_roots(1.0, 0.5, c(0.0, huge)), [c(1.5, -huge), c(0.0, 0.5 * tiny)]);
         assert_eq!(momentum_roots(1.0, tiny, c(0.5, 0.0)), [c(0.5, 0.0), c(2.0 * tiny, 0.0)]);
+        assert_eq!(momentum_roots(1.0, 0.0, c(huge, 0.0)), [c(-huge, 0.0), c(0.0, 0.0)]);
         let [plus, minus] = momentum_roots(1.0, -f64::MAX, c(-f64::MAX, 0.0));
         assert!(plus.re > 1e154 && minus.re < -1e154 && plus.is_finite());
         let largest = complex_momentum_roots(c(1.0, 0.0), c(0.5, 0.5), c(huge, 0.0))[0];

@@ -112,7 +112,11 @@ impl Case<'_> {
             let fit = |value| {
                 let mut model = self.model.clone();
                 sample.set(&mut model, key.name, value);
-                sample.fit(if key.name == "lr" { sample.rescale(model) } else { model }, &[*key])
+                sample.fit(
+                    if key.name == "lr" { sample.rescale(model) } else { model },
+                    [],
+                    &[*key],
+                )
             };
             let best = std::iter::once(stated)
                 .chain(starts(key.domain))

@@ -133,9 +133,25 @@ impl Sample {
         }
     }
 
-    /// Fits the keys `free`: first to a few steps, where a wrong momentum has not yet built up.
-    pub(super) fn fit(&self, model: Model, free: &[Key]) -> Fitted {
-        self.descend(self.descend(model, free, 5, 12).0, free, usize::MAX, 25)
+    /// Fits the keys `free`, from `start` and from the most promising of `others`. Each is first
+    /// fitted to a few steps, which is cheap, and where a wrong momentum has not yet built up.
+    pub(super) fn fit(
+        &self,
+        start: Model,
+        others: impl IntoIterator<Item = Model>,
+        free: &[Key],
+    ) -> Fitted {
+        let by_residual = |a: &Fitted, b: &Fitted| a.1.total_cmp(&b.1);
+        let briefly = |model| self.descend(model, free, 5, 12);
+        let fully = |(model, _): Fitted| self.descend(model, free, usize::MAX, 25);
+        let first = briefly(start);
+        // Another start that ends where the first did has nothing to add.
+        let other = others
+            .into_iter()
+            .map(briefly)
+            .min_by(by_residual)
+            .filter(|other| other.1 < 0.9 * first.1);
+        other.map(fully).into_iter().fold(fully(first), |a, b| std::cmp::min_by(a, b, by_residual))
     }
 
     /// Levenberg-Marquardt, with reweighting for the [`KNEE`].
@@ -267,9 +283,9 @@ pub(super) fn starts(domain: Domain) -> Vec<Complex64> {
     let real = |values: &[f64]| values.iter().map(|&value| value.into()).collect();
     match domain {
         Domain::Step | Domain::ComplexStep | Domain::Flag => real(&[1.0]),
-        Domain::Momentum | Domain::MeanDecay => real(&[0.8, 0.1, -0.5]),
+        Domain::Momentum | Domain::MeanDecay => real(&[0.8, 0.1, -0.35, -0.8]),
         Domain::ComplexMomentum => {
-            [0.4, 1.5, 2.6].map(|angle| Complex64::from_polar(0.75, angle)).into()
+            [0.4, 1.2, 2.0, 2.8].map(|angle| Complex64::from_polar(0.75, angle)).into()
         }
         Domain::SquareDecay => real(&[0.99, 0.999, 0.8]),
         Domain::Epsilon => real(&[1e-8, 1e-4, 1e-14]),

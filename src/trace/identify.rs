@@ -1,7 +1,7 @@
 //! Recovering the rule and its keys from a trace.
 //!
-//! Every rule is fitted with its options off. The best fits then gain one option or variant at a
-//! time, until one passes the same replay as a check.
+//! Every rule is fitted with each setting of its flags, and then with one more optional key at a
+//! time. After that the best fits gain variants. The first to pass a check's own replay is named.
 
 use super::declared::Declared;
 use super::fit::{Sample, starts};
@@ -16,8 +16,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::HashSet;
 
-/// The most options and variants that a rule gains, and the fits that gain one at each stage.
-const DEPTH: usize = 5;
+/// The most variants that are combined, and the fits that gain one at each stage.
+const DEPTH: usize = 2;
 const BREADTH: usize = 4;
 /// Steps that the search looks at, and that the keys are refined on if those were too few.
 const STEPS: [usize; 2] = [48, 1024];
@@ -51,7 +51,7 @@ pub(super) fn spelled<S: serde::Serializer>(
 pub fn identify(trace: &Trace) -> Result<Identity> {
     let mut search =
         Search { trace, sample: Sample::new(trace.sample(STEPS[0], None)?)?, too_coarse: None };
-    let found = search.run()?;
+    let found = search.run()?.map(|found| simplest(trace, found)).transpose()?;
     let explanation = match (&found, search.too_coarse) {
         (Some(found), _) => {
             let variants = found
@@ -76,6 +76,33 @@ pub fn identify(trace: &Trace) -> Result<Identity> {
     let diagnosis =
         found.as_ref().and_then(|found| found.variants.first()).map(|variant| variant.name);
     Ok(Identity { optimizer: found, diagnosis, explanation })
+}
+
+/// Where two rules are the same optimizer, the one with real keys and less state is named.
+fn by_simplicity() -> Vec<&'static Method> {
+    let mut methods: Vec<_> = METHODS.iter().collect();
+    methods.sort_by_key(|method| {
+        (method.keys.iter().any(|key| key.domain.is_complex()), method.state.len())
+    });
+    methods
+}
+
+/// The simplest rule that passes with the keys of `found`, as `adam` does for an optimism of zero.
+fn simplest(trace: &Trace, found: Declared) -> Result<Declared> {
+    for method in
+        by_simplicity().into_iter().take_while(|&method| !std::ptr::eq(method, found.spec.method()))
+    {
+        let value =
+            |key: &Key| found.spec.get(key.name).unwrap_or(key.default.unwrap_or_default().into());
+        let Ok(spec) = Spec::from_fn(method, value) else { continue };
+        let other = Declared { spec, variants: found.variants.clone() };
+        for model in other.models() {
+            if replay(trace, &model, Until::Violation)?.passes() {
+                return Ok(other);
+            }
+        }
+    }
+    Ok(found)
 }
 
 struct Search<'a> {
@@ -109,93 +136,97 @@ impl Candidate {
 
 impl Search<'_> {
     fn run(&mut self) -> Result<Option<Declared>> {
-        // Where two rules are the same optimizer, the one with real keys and less state is named.
-        let mut plain: Vec<_> =
-            METHODS.iter().filter(|method| method.when.is_none_or(|(_, on)| !on)).collect();
-        plain.sort_by_key(|method| {
-            (method.keys.iter().any(|key| key.domain.is_complex()), method.state.len())
-        });
-        let mut level: Vec<_> =
-            plain.into_par_iter().filter_map(|method| self.first_fit(method)).collect();
-        let mut seen = HashSet::new();
-        for depth in 0..=DEPTH {
-            level.sort_by_key(|candidate| candidate.declared.variants.len());
+        let mut next: Vec<_> =
+            by_simplicity().into_iter().flat_map(|method| self.plain(method)).collect();
+        let (mut seen, mut fitted, mut depth) = (HashSet::new(), Vec::new(), 0);
+        while self.too_coarse.is_none() {
+            next.retain(|forms| forms.first().is_some_and(|first| seen.insert(first.signature())));
+            if next.is_empty() {
+                fitted.sort_by(|a: &Candidate, b| a.residual.total_cmp(&b.residual));
+                fitted.truncate(BREADTH);
+                for candidate in &fitted {
+                    if let Some(found) = self.with_storage(candidate)? {
+                        return Ok(Some(found));
+                    }
+                }
+                if depth == DEPTH {
+                    break;
+                }
+                (next, depth) =
+                    (fitted.drain(..).flat_map(|best| with_variants(&best)).collect(), depth + 1);
+                continue;
+            }
+            let level: Vec<_> = next.into_par_iter().filter_map(|forms| self.fit(forms)).collect();
             for candidate in &level {
                 if let Some(found) = self.settle(candidate)? {
                     return Ok(Some(found));
                 }
             }
-            if self.too_coarse.is_some() {
-                break;
-            }
-            let mut residuals: Vec<_> = level.iter().map(|candidate| candidate.residual).collect();
-            residuals.sort_by(f64::total_cmp);
-            let cut = residuals.get(BREADTH - 1).copied().unwrap_or(1.0);
-            let mut next = Vec::new();
-            for parent in &level {
-                let is_promising = parent.residual <= cut;
-                if let Some(found) = if is_promising { self.with_storage(parent)? } else { None } {
-                    return Ok(Some(found));
-                }
-                // Each plain rule gets its options, however badly it fits without them.
-                let options = extensions(parent, is_promising)
-                    .into_iter()
-                    .filter(|_| depth < DEPTH && (is_promising || depth == 0));
-                let options = options
-                    .filter(|own| own.first().is_some_and(|first| seen.insert(first.signature())));
-                next.extend(options.map(|starts| (starts, parent.residual)));
-            }
-            // An option that did not help is not worth building on.
-            let helped = |(starts, before): (_, f64)| {
-                self.best_of(starts).filter(|fit| fit.residual < 0.95 * before)
+            // A variant may have hidden an option, so the best fits with one get their options again.
+            let is_open = |own: &&Candidate| {
+                depth == 0 || level.iter().filter(|other| other.residual < own.residual).count() < 2
             };
-            level = next.into_par_iter().filter_map(helped).collect();
+            next = level.iter().filter(is_open).flat_map(with_options).collect();
+            fitted.extend(level);
         }
         Ok(None)
     }
 
-    fn first_fit(&self, method: &'static Method) -> Option<Candidate> {
+    /// `method` with each setting of its flags, and its other options off.
+    fn plain(&self, method: &'static Method) -> Vec<Vec<Candidate>> {
         let is_free = |key: &Key| {
             key.default != Some(0.0) && !(key.name == "lr" && self.trace.has_schedule())
         };
         let free: Vec<_> = method.keys.iter().copied().filter(is_free).collect();
-        let start = |attempt: usize, climbs: bool| {
-            // Each start of the momentum is tried with two of the other keys.
-            let own = |key: &Key| {
-                let is_momentum = key.default.is_none() || key.domain == Domain::MeanDecay;
-                let nth = if is_momentum { attempt } else { attempt / 3 };
-                starts(key.domain).into_iter().cycle().nth(nth).unwrap_or_default()
-            };
-            let value = |key: &Key| {
-                key.default
-                    .filter(|&default| default == 0.0 || attempt == 0)
-                    .map_or(own(key), Into::into)
-            };
-            let mut declared = Declared::from(Spec::from_fn(method, value).ok()?);
-            if climbs {
-                declared =
-                    declared.and(VARIANTS.iter().find(|variant| variant.name == "maximize")?)?;
-            }
-            let model = declared.models().into_iter().next()?;
-            let model = if self.trace.has_schedule() { model } else { self.sample.rescale(model) };
-            Some(Candidate { declared, free: free.clone(), model, residual: 1.0 })
+        let Ok(spec) =
+            Spec::from_fn(method, |key| key.default.map_or(starts(key.domain)[0], Into::into))
+        else {
+            return Vec::new();
         };
-        self.best_of((0..6).filter_map(|attempt| start(attempt, self.sample.climbs())).collect())
+        let maximize = VARIANTS
+            .iter()
+            .find(|variant| variant.name == "maximize")
+            .filter(|_| self.sample.climbs());
+        let mut all = vec![Declared::from(spec)];
+        // Nesterov's step with a negative momentum can climb too, so the plain form is kept.
+        all.extend(maximize.and_then(|variant| all[0].and(variant)));
+        let is_flag = |key: &&Key| {
+            key.domain == Domain::Flag && method.when.is_none_or(|(flag, _)| flag != key.name)
+        };
+        for flag in method.keys.iter().filter(is_flag) {
+            all.extend(
+                all.clone().into_iter().filter_map(|declared| declared.with(flag.name, 1.0.into())),
+            );
+        }
+        all.into_iter().map(|declared| forms(declared, &free)).collect()
     }
 
-    fn best_of(&self, starts: Vec<Candidate>) -> Option<Candidate> {
-        let mut best: Option<Candidate> = None;
-        for start in starts {
-            let (model, residual) = self.sample.fit(start.model, &start.free);
-            if best.as_ref().is_none_or(|best| residual < best.residual) {
-                let declared = Declared { spec: model.spec.clone(), ..start.declared };
-                best = Some(Candidate { declared, model, residual, free: start.free });
+    /// The best fit of any of `forms`, from the keys that it has and from fresh ones.
+    fn fit(&self, forms: Vec<Candidate>) -> Option<Candidate> {
+        let fit = |form: Candidate| {
+            // Each start of the momentum is tried with two starts of the other keys.
+            let fresh = (0..8).map(|attempt| {
+                let mut model = form.model.clone();
+                for key in &form.free {
+                    let is_momentum = key.default.is_none() || key.domain == Domain::MeanDecay;
+                    let values = starts(key.domain);
+                    self.sample.set(
+                        &mut model,
+                        key.name,
+                        values[if is_momentum { attempt } else { attempt / 4 } % values.len()],
+                    );
+                }
+                if self.trace.has_schedule() { model } else { self.sample.rescale(model) }
+            });
+            let (model, residual) = self.sample.fit(form.model.clone(), fresh, &form.free);
+            Candidate {
+                declared: Declared { spec: model.spec.clone(), ..form.declared },
+                model,
+                residual,
+                free: form.free,
             }
-            if residual < 1e-5 {
-                break;
-            }
-        }
-        best
+        };
+        forms.into_iter().map(fit).min_by(|a, b| a.residual.total_cmp(&b.residual))
     }
 
     /// The candidate with round keys, if the whole trace passes its check.
@@ -218,7 +249,7 @@ impl Search<'_> {
         }
         let failure = replay(self.trace, &rounded, Until::Violation)?.first;
         let longer = Sample::new(self.trace.sample(STEPS[1], failure.map(|update| update.index))?)?;
-        let (model, residual) = longer.fit(candidate.model.clone(), &free);
+        let (model, residual) = longer.fit(candidate.model.clone(), [], &free);
         let rounded = Some(model)
             .filter(|_| residual <= CLOSE[0])
             .and_then(|model| longer.round(upper_half(&model), &free));
@@ -277,51 +308,30 @@ fn upper_half(model: &Model) -> Model {
     }
 }
 
-/// For each option, and if asked each variant, that the candidate lacks: the points to fit it from.
-fn extensions(candidate: &Candidate, with_variants: bool) -> Vec<Vec<Candidate>> {
-    let forms = |declared: Declared, free: &[Key]| -> Vec<Candidate> {
-        let form = |model| Candidate {
-            declared: declared.clone(),
-            free: free.to_vec(),
-            model,
-            residual: 1.0,
-        };
-        declared.models().into_iter().map(form).collect()
+fn forms(declared: Declared, free: &[Key]) -> Vec<Candidate> {
+    let form =
+        |model| Candidate { declared: declared.clone(), free: free.to_vec(), model, residual: 1.0 };
+    declared.models().into_iter().map(form).collect()
+}
+
+/// The forms of `candidate` with each optional key that it lacks.
+fn with_options(candidate: &Candidate) -> Vec<Vec<Candidate>> {
+    let Candidate { declared, free, .. } = candidate;
+    let is_off = |key: &&Key| {
+        key.default == Some(0.0)
+            && key.domain != Domain::Flag
+            && free.iter().all(|own| own.name != key.name)
     };
-    // A key that has made up for what was missing may be far off, so it also starts afresh.
-    let afresh = |declared: Declared| {
-        let keys = candidate.free.iter().filter(|key| {
-            matches!(key.domain, Domain::Epsilon | Domain::SquareDecay | Domain::MeanDecay)
-        });
-        keys.fold(declared, |declared, key| {
-            declared.with(key.name, starts(key.domain)[0]).unwrap_or(declared)
-        })
+    let with = |key: &Key| {
+        Some(forms(declared.with(key.name, starts(key.domain)[0])?, &[free, &[*key][..]].concat()))
     };
-    let both = |declared: Declared, free: &[Key]| {
-        [forms(declared.clone(), free), forms(afresh(declared), free)].concat()
-    };
-    let (declared, keys) = (&candidate.declared, candidate.declared.spec.method().keys);
-    let is_off = |key: &&Key| key.default == Some(0.0) && !candidate.model.has(key.name);
-    let options = keys.iter().filter(is_off).map(|key| {
-        let free: Vec<_> = candidate
-            .free
-            .iter()
-            .chain([key].into_iter().filter(|key| key.domain != Domain::Flag))
-            .copied()
-            .collect();
-        let values =
-            starts(key.domain).into_iter().filter_map(|value| declared.with(key.name, value));
-        values
-            .enumerate()
-            .flat_map(
-                |(n, declared)| if n == 0 { both(declared, &free) } else { forms(declared, &free) },
-            )
-            .collect()
-    });
-    let variants = VARIANTS.iter().filter(|variant| {
-        with_variants && variant.stage == Stage::Shape && declared.variants.len() < 3
-    });
-    options
-        .chain(variants.filter_map(|variant| Some(both(declared.and(variant)?, &candidate.free))))
+    declared.spec.method().keys.iter().filter(is_off).filter_map(with).collect()
+}
+
+/// The forms of `candidate` with each variant that it lacks.
+fn with_variants(candidate: &Candidate) -> Vec<Vec<Candidate>> {
+    let variants = VARIANTS.iter().filter(|variant| variant.stage == Stage::Shape);
+    variants
+        .filter_map(|variant| Some(forms(candidate.declared.and(variant)?, &candidate.free)))
         .collect()
 }

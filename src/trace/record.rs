@@ -1,6 +1,8 @@
 //! A trace: gradients, the parameters that they led to, and perhaps a schedule.
 
-use crate::error::{Error, Result, ensure};
+#[cfg(any(doc, feature = "files"))]
+use crate::error::Error;
+use crate::error::{Result, ensure};
 use crate::formats::{Dense, Table};
 use crate::partition::chunks;
 use std::ops::Range;
