@@ -21,6 +21,15 @@ fn the_coq_definitions_are_those_of_the_rules() {
 }
 
 #[test]
+fn the_manual_lists_every_variant() {
+    let page = include_str!("../docs/traces.md");
+    for variant in unspiral::trace::VARIANTS {
+        let row = format!("| `{}` | {} |", variant.name, variant.meaning.replace('|', "\\|"));
+        assert!(page.contains(&row), "docs/traces.md lacks the row {row}");
+    }
+}
+
+#[test]
 fn the_page_of_claims_is_that_of_the_table() {
     assert_current("docs/claims.md", &unspiral::report::claims_page());
 }

@@ -189,6 +189,22 @@ fn updates_that_land_on_the_wrong_elements_get_no_guess() {
 }
 
 #[test]
+fn a_faulty_complex_product_is_named_over_a_long_trace() {
+    let finding = judge("complex-momentum:lr=0.01,beta=0.6+0.75i", &probe(2000), |e| {
+        e.m = 0.6 * e.m - 0.75 * e.other - e.g;
+        e.other = 0.6 * e.other + 0.75 * e.m;
+        e.x += 0.01 * e.m;
+    });
+    assert_eq!(finding.diagnosis, Some("in-place-multiply"));
+}
+
+#[test]
+fn a_weight_decay_of_one_rounding_shows_where_the_gradient_is_zero() {
+    let finding = judge("adamw:lr=0.001", &probe(40), |e| (e.x -= 1e-7 * e.x, adam(e)).1);
+    assert_eq!(finding.diagnosis, Some("weight_decay"));
+}
+
+#[test]
 fn an_overflow_is_called_one() {
     let mut probe = probe(40);
     probe.grads[3 * LEN + 66] = 1e21;

@@ -43,12 +43,11 @@ pub fn nearby_spellings(value: Complex64) -> Vec<String> {
         );
     }
     all.extend(polar_spellings(value));
-    // The digits after an exponent's letter make a number no less round.
+    // Significant digits count, and those of an exponent do not.
     let digits = |text: &String| {
-        let parts = text.split(['+', '@', '/']).flat_map(|part| part.split("e-").next());
-        parts
-            .map(|part| part.replace(['.', '-', 'i', 'p'], "").trim_matches('0').len())
-            .sum::<usize>()
+        let text = text.replace("e-", "e").replace(['.', 'i', 'p'], "");
+        let numbers = text.split(['+', '-', '@', '/']).flat_map(|number| number.split('e').next());
+        numbers.map(|number| number.trim_matches('0').len()).sum::<usize>()
     };
     all.sort_by_key(digits);
     let mut seen = std::collections::HashSet::new();
@@ -160,6 +159,10 @@ mod tests {
     fn nearby_spellings_go_from_round_to_exact() {
         assert_eq!(nearby_spellings(0.001249.into()), ["0.001", "0.0012", "0.00125", "0.001249"]);
         assert_eq!(nearby_spellings(1.26e-9.into()), ["1e-9", "1.3e-9", "1.26e-9"]);
+        assert_eq!(
+            nearby_spellings(Complex64::new(1.2e-9, -3.4e-13))[..3],
+            ["1e-9", "1e-9-3e-13i", "1.2e-9"]
+        );
         let all = nearby_spellings(Complex64::new(0.7391, 0.3061));
         let at = |text: &str| all.iter().position(|own| own == text).unwrap();
         assert!(

@@ -201,6 +201,12 @@ fn account(case: Option<Case>) -> Result<(Option<&'static str>, String)> {
         }
         return Ok((Some(first.name), text));
     }
+    let updates = case.trace.steps as u64 * case.trace.elements() as u64;
+    if case.tally.violations <= updates / 1000 + 1 {
+        let text = "Nearly every update is right, and no variant or key explains the others. Look for a skipped or repeated step, a race, or another \
+                    write to that parameter.";
+        return Ok((None, text.into()));
+    }
     let hint = match identify(case.trace)?.optimizer {
         Some(found) => format!("It does pass as `{found}`."),
         None if case.tally.moving == 0 => "Every element that fails never moves. Check that the step is applied to these parameters.".into(),

@@ -122,7 +122,7 @@ impl Case<'_> {
                 .chain(starts(key.domain))
                 .map(fit)
                 .min_by(|a, b| a.1.total_cmp(&b.1));
-            Vec::from_iter(best.and_then(|(model, _)| sample.round(model, &[*key])))
+            best.map(|(model, _)| sample.roundings(model, key)).unwrap_or_default()
         };
         for model in candidates {
             let Some(found) = sample.get(&model, key.name).filter(|&found| found != stated) else {

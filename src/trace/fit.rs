@@ -1,11 +1,9 @@
-//! Fitting keys to a sample of a trace, and rounding them. A fit only proposes; a replay decides.
+//! Fitting keys to a sample of a trace. A fit only proposes; a replay decides.
 
 use super::model::Model;
 use super::record::{Rows, Trace};
-use super::replay::{Until, replay};
 use crate::error::Result;
 use crate::program::{Domain, Key, Node};
-use crate::rules::{nearby_spellings, parse_complex};
 use crate::scalar::Scalar;
 use multiversion::multiversion;
 use nalgebra::{DMatrix, DVector};
@@ -13,17 +11,18 @@ use num_complex::Complex64;
 
 /// The highest decay that is fitted. Nearer to 1 its own rounding widens the allowance until it
 /// would explain almost anything.
-const HIGHEST_DECAY: f64 = 0.99999;
+pub(super) const HIGHEST_DECAY: f64 = 0.99999;
 /// Residuals above this count by their size and not their square, so that a few elements which
 /// the model gets wrong do not pull every key.
 const KNEE: f64 = 1e-4;
 
 /// A sample of a trace in memory.
+#[derive(Clone)]
 pub(super) struct Sample {
     pub(super) trace: Trace,
-    rows: Rows,
+    pub(super) rows: Rows,
     /// Each recorded update, and the scale that its residual is measured against.
-    targets: Vec<(f64, f64)>,
+    pub(super) targets: Vec<(f64, f64)>,
 }
 
 /// A model with its mean residual.
@@ -155,7 +154,13 @@ impl Sample {
     }
 
     /// Levenberg-Marquardt, with reweighting for the [`KNEE`].
-    fn descend(&self, mut model: Model, free: &[Key], steps: usize, rounds: usize) -> Fitted {
+    pub(super) fn descend(
+        &self,
+        mut model: Model,
+        free: &[Key],
+        steps: usize,
+        rounds: usize,
+    ) -> Fitted {
         let cost = |residuals: &DVector<f64>| {
             residuals.iter().map(|r| r * r / ((r * r + KNEE * KNEE).sqrt() + KNEE)).sum::<f64>()
         };
@@ -212,70 +217,6 @@ impl Sample {
             residuals.iter().map(|residual| residual.abs()).sum::<f64>() / residuals.len() as f64;
         (model, mean)
     }
-
-    pub(super) fn agrees(&self, model: &Model) -> bool {
-        replay(&self.trace, model, Until::Violation).is_ok_and(|tally| tally.first.is_none())
-    }
-
-    /// Gives each of `free` in turn the roundest value with which the sample still agrees. Unless
-    /// they can all be rounded at once, the others are fitted again each time.
-    pub(super) fn round(&self, model: Model, free: &[Key]) -> Option<Model> {
-        let together = self.round_together(&model, free);
-        let (rounds, mut model) = together.map_or((3, model), |rounded| (0, rounded));
-        for (done, key) in free.iter().enumerate() {
-            let fitted = self.get(&model, key.name)?;
-            let attempt = |value: Complex64| {
-                let mut model = model.clone();
-                self.set(&mut model, key.name, value);
-                let model = if self.agrees(&model) {
-                    model
-                } else {
-                    self.descend(model, &free[done + 1..], usize::MAX, rounds).0
-                };
-                self.agrees(&model).then_some(model)
-            };
-            model = round_values(key, fitted).into_iter().find_map(attempt)?;
-        }
-        Some(model)
-    }
-
-    /// Rounds all of `free` at once, ever more finely. It needs no exact fit, which state in a
-    /// short format or coefficients formed in f32 would not give.
-    pub(super) fn round_together(&self, model: &Model, free: &[Key]) -> Option<Model> {
-        [0.1, 0.02, 3e-3, 5e-4, 1e-4, 2e-5].into_iter().find_map(|share| {
-            let mut model = model.clone();
-            for key in free {
-                let fitted = self.get(&model, key.name)?;
-                let size =
-                    if key.domain == Domain::SquareDecay { 1.0 - fitted.re } else { fitted.norm() };
-                let is_near = |value: &Complex64| (value - fitted).norm() <= share * size;
-                self.set(
-                    &mut model,
-                    key.name,
-                    round_values(key, fitted).into_iter().find(is_near)?,
-                );
-            }
-            self.agrees(&model).then_some(model)
-        })
-    }
-}
-
-/// The default, zero, and then ever less round values near `fitted`.
-fn round_values(key: &Key, fitted: Complex64) -> Vec<Complex64> {
-    let near = nearby_spellings(fitted).into_iter().filter_map(|text| parse_complex(&text));
-    let is_near = |value: &Complex64| {
-        (value - fitted).norm() <= if key.domain.is_complex() { 0.02 } else { 0.5 } * fitted.norm()
-    };
-    let plain = key
-        .default
-        .into_iter()
-        .chain([0.0].into_iter().filter(|_| key.name != "lr"))
-        .map(Complex64::from);
-    let is_allowed = |value: &Complex64| {
-        key.domain.objection(*value).is_none()
-            && (key.domain != Domain::SquareDecay || value.re <= HIGHEST_DECAY)
-    };
-    plain.chain(near.filter(is_near)).filter(is_allowed).collect()
 }
 
 /// Where a fit of a key starts from.

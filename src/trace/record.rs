@@ -27,6 +27,7 @@ pub struct Trace {
 }
 
 /// Consecutive steps of some columns.
+#[derive(Clone)]
 pub(super) struct Rows {
     /// The steps, counted from 0.
     pub(super) steps: Range<usize>,

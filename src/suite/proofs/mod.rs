@@ -69,3 +69,19 @@ pub(super) fn checks() -> Vec<Check> {
     ]);
     checks
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `cargo test` stops after the unit tests if one fails. A wrong sign fails many, so this one
+    /// names everything that it breaks.
+    #[test]
+    fn every_rule_shader_and_claim_is_still_proved() {
+        let outcomes = checks().into_iter().map(|check| check.run(&Options::default(), None));
+        let broken = outcomes.filter(|outcome| !outcome.status.is_success());
+        let broken: Vec<_> =
+            broken.map(|outcome| format!("{}: {}", outcome.id, outcome.message)).collect();
+        assert!(broken.is_empty(), "{}", broken.join("\n"));
+    }
+}
