@@ -136,6 +136,15 @@ mod tests {
     }
 
     #[test]
+    fn an_alternating_player_takes_its_own_gradient_before_each_step() {
+        let turn = |player, nth, of| {
+            [Move::Gradient(player..player + 1), Move::Update { player, nth, of }]
+        };
+        let expected = [turn(0, 1, 2), turn(0, 2, 2), turn(1, 1, 1)].concat();
+        assert_eq!(Order::Alternating(vec![2, 1]).moves(2).unwrap(), expected);
+    }
+
+    #[test]
     fn extragradient_takes_its_second_gradient_before_it_goes_back() {
         let (gradient, update) = (Move::Gradient(0..1), Move::Update { player: 0, nth: 1, of: 1 });
         let expected =

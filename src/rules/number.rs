@@ -42,7 +42,8 @@ pub fn nearby_spellings(value: Complex64) -> Vec<String> {
                 .map(|im| rectangular(Complex64::new(round(value.re, digits), im))),
         );
     }
-    all.extend(polar_spellings(value));
+    // A small modulus rounds to zero, which is not near it.
+    all.extend(polar_spellings(value).filter(|text| parse_complex(text) != Some(Complex64::ZERO)));
     // Significant digits count, and those of an exponent do not.
     let digits = |text: &String| {
         let text = text.replace("e-", "e").replace(['.', 'i', 'p'], "");

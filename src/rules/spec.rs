@@ -269,16 +269,11 @@ mod tests {
                 && adam != spec("adam:lr=0.5")
                 && adam != spec("adamw:lr=0.5,beta1=0")
         );
-        assert_eq!(
-            spec("complex-momentum:lr=1-0i,beta=2i")
-                .parts()
-                .iter()
-                .filter(|x| x.is_sign_negative())
-                .count(),
-            0
-        );
+        let parts = format!("{:?}", spec("complex-momentum:lr=1-0i,beta=2i").parts());
+        assert_eq!(parts, "[1.0, 0.0, 0.0, 2.0]");
         let peak = spec("adam:lr=0,amsgrad=true").method();
-        assert_eq!(Spec::from_fn(peak, |_| 0.0.into()).unwrap().get("amsgrad"), Some(1.0.into()));
+        let zeros = Spec::from_fn(peak, |_| 0.0.into()).unwrap();
+        assert_eq!((zeros.get("amsgrad"), zeros.get("lr")), (Some(1.0.into()), Some(0.0.into())));
     }
 
     #[test]

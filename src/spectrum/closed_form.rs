@@ -139,6 +139,7 @@ mod tests {
         assert_eq!(momentum_roots(1.0, 0.5, c(0.0, huge)), [c(1.5, -huge), c(0.0, 0.5 * tiny)]);
         assert_eq!(momentum_roots(1.0, tiny, c(0.5, 0.0)), [c(0.5, 0.0), c(2.0 * tiny, 0.0)]);
         assert_eq!(momentum_roots(1.0, 0.0, c(huge, 0.0)), [c(-huge, 0.0), c(0.0, 0.0)]);
+        assert_eq!(momentum_roots(1.0, 1.0, c(2.0, tiny))[0], c(0.0, -1.0));
         let [plus, minus] = momentum_roots(1.0, -f64::MAX, c(-f64::MAX, 0.0));
         assert!(plus.re > 1e154 && minus.re < -1e154 && plus.is_finite());
         let largest = complex_momentum_roots(c(1.0, 0.0), c(0.5, 0.5), c(huge, 0.0))[0];

@@ -109,9 +109,13 @@ pub fn check(trace: &Trace, declared: &Declared) -> Result<Finding> {
         }
         _ if tally.passes() => {
             let (worst, percent) = (tally.worst.0, 100.0 * tally.resolution());
+            // One digit, rounded up so that the sentence stays true.
+            let decimals = -percent.log10().floor().clamp(-20.0, 0.0) as usize;
+            let scale = 10.0_f64.powi(decimals as i32);
+            let percent = (percent * scale).ceil() / scale;
             let text = format!(
                 "This is `{declared}`. All {updates} updates are inside their allowance, the worst at {worst:.2} of it, \
-                 and a step size {percent:.0e}% off would have failed."
+                 and a step size {percent:.decimals$}% off would have failed."
             );
             (Verdict::Pass, None, text)
         }

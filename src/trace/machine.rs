@@ -208,11 +208,11 @@ fn evaluate<A: Arithmetic>(
     // No optimizer adds each term of its update to the parameter in turn, so the parameter is
     // charged for a few additions only. It is usually far larger than the update.
     if let Node::Add(a, b) | Node::Sub(a, b) = graph.nodes[graph.outputs[0]] {
-        for i in 0..LANES {
+        for (i, &before) in before.iter().enumerate() {
             let (a, b) = (nodes[a].get(i), nodes[b].get(i));
             let (size, radius) = (a.value().abs() + b.value().abs(), a.radius() + b.radius());
             // Adding exactly nothing rounds nothing, so even a tiny weight decay shows there.
-            let is_still = (b.value() == 0.0) & (b.radius() == 0.0) & (a.value() == before[i]);
+            let is_still = (b.value() == 0.0) & (b.radius() == 0.0) & (a.value() == before);
             let radius = radius + A::gamma(additions) * (size + radius);
             outputs[0].radii[i] =
                 if is_still & !model.uses_previous_point { A::FLUSH } else { radius };

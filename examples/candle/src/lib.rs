@@ -11,9 +11,10 @@ fn adamw(len: usize) -> impl FnMut(&mut [f32], &[f32]) {
     let mut optimizer = AdamW::new(vec![weights.clone()], ParamsAdamW::default()).unwrap();
     let mut step = move |params: &[f32], grads: &[f32]| -> Result<Vec<f32>> {
         // candle takes any two empty tensors for one, and refuses to set it to itself.
-        if len > 0 {
-            weights.set(&Tensor::new(params, &Device::Cpu)?)?;
+        if len == 0 {
+            return Ok(Vec::new());
         }
+        weights.set(&Tensor::new(params, &Device::Cpu)?)?;
         // This loss has `grads` as its gradient.
         optimizer.backward_step(&weights.mul(&Tensor::new(grads, &Device::Cpu)?)?.sum_all()?)?;
         weights.to_vec1()
