@@ -11,25 +11,26 @@ pub(super) struct Disc {
     /// Every power k of the recurrence's matrix has a norm of at most `gain * growth^k`.
     growth: f64,
     gain: f64,
-    /// The sums of that matrix's absolute rows, by which a box grows.
-    rows: [f64; 2],
+    /// What each side of a box grows by. It exceeds that matrix's absolute row sum where the code
+    /// reads a part twice.
+    sides: [f64; 2],
 }
 
 impl Disc {
     /// For the recurrence with the rows `[a, b]` and `[c, d]`.
-    pub(super) fn new(at: usize, [a, b, c, d]: [f64; 4]) -> Self {
-        let rows = [a.abs() + b.abs(), c.abs() + d.abs()];
+    pub(super) fn new(at: usize, [a, b, c, d]: [f64; 4], sides: [f64; 2]) -> Self {
         let norm = ((a + d).hypot(c - b) + (a - d).hypot(c + b)) / 2.0;
-        // A rotation's norm is its spectral radius. A faulty product is no rotation, and may be
-        // stable with a norm above 1. Its eigenvectors' condition number then bounds its powers.
+        // A rotation's norm is its spectral radius. A faulty product is no rotation, and may
+        // shrink far faster than its norm says. Its eigenvectors' condition number bounds its powers too.
         let half_gap = Complex64::from((a - d).powi(2) / 4.0 + b * c).sqrt();
         let [first, second] = [half_gap, -half_gap].map(|offset| (offset + (a + d) / 2.0).norm());
         let departure = (a * a + b * b + c * c + d * d - first * first - second * second).max(0.0);
         let skew = departure.sqrt() / (2.0 * half_gap.norm());
         let (radius, condition) = (first.max(second), skew + skew.hypot(1.0));
-        match norm > 1.0 && radius < 1.0 && condition.is_finite() {
-            true => Self { at, growth: radius, gain: condition, rows },
-            false => Self { at, growth: norm, gain: 1.0, rows },
+        // Of the two bounds, the one with the smaller sum over all powers is taken.
+        match radius < 1.0 && condition.is_finite() && condition * (1.0 - norm) < 1.0 - radius {
+            true => Self { at, growth: radius, gain: condition, sides },
+            false => Self { at, growth: norm, gain: 1.0, sides },
         }
     }
 
@@ -37,7 +38,7 @@ impl Disc {
     #[inline(always)]
     pub(super) fn radius(self, carried: f64, boxed: [f64; 2]) -> f64 {
         // What the old error adds to each part's box is taken out, and put back as a disc.
-        let [re, im] = [boxed[0] - self.rows[0] * carried, boxed[1] - self.rows[1] * carried];
+        let [re, im] = [boxed[0] - self.sides[0] * carried, boxed[1] - self.sides[1] * carried];
         // The larger part and half the smaller are never below their root sum of squares.
         self.growth * carried + self.gain * (re + im + Scalar::max(re, im)) / 2.0
     }

@@ -5,7 +5,7 @@ use super::disc::Disc;
 use super::model::Model;
 use super::storage::OVERFLOWED;
 use crate::program::Node;
-use crate::scalar::{Arithmetic, Batch, Bound, LANES, Scalar};
+use crate::scalar::{Arithmetic, Batch, Bound, Double, LANES, Scalar};
 use multiversion::multiversion;
 
 /// The centres and radii of one quantity, for each lane.
@@ -65,7 +65,13 @@ impl<'a, A: Arithmetic> Machine<'a, A> {
                 let outputs = model.update.evaluate(&values, &unit);
                 [outputs[1 + at], outputs[2 + at]]
             });
-            Disc::new(at, [a, b, c, d])
+            let exact: Vec<_> =
+                values.iter().map(|&value| Bound::<Double>::within(value, 0.0)).collect();
+            let unit_box: Vec<_> = (0..2 + model.stored.len())
+                .map(|i| Bound::within(0.0, f64::from(i == 2 + at || i == 3 + at)))
+                .collect();
+            let grown = model.update.evaluate(&exact, &unit_box);
+            Disc::new(at, [a, b, c, d], [grown[1 + at].radius(), grown[2 + at].radius()])
         });
     }
 
