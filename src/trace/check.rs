@@ -6,7 +6,7 @@ use super::identify::identify;
 use super::model::Model;
 use super::record::Trace;
 use super::replay::{Until, replay};
-use super::tally::{REQUIRED_RESOLUTION, Tally, Update};
+use super::tally::{REQUIRED_RESOLUTION, Tally, Update, earlier};
 use crate::error::{Error, Result};
 use serde::Serialize;
 
@@ -81,11 +81,7 @@ impl Finding {
 pub fn check(trace: &Trace, declared: &Declared) -> Result<Finding> {
     let (model, tally) = closest_form(trace, declared)?;
     let updates = trace.steps as u64 * trace.elements() as u64;
-    let failure = tally
-        .first
-        .into_iter()
-        .chain(tally.undefined)
-        .min_by_key(|update| (update.step, update.index));
+    let failure = earlier(tally.first, tally.undefined);
     let (verdict, diagnosis, explanation) = match (failure, tally.first) {
         (Some(failure), first) => {
             let case =
@@ -131,8 +127,7 @@ pub fn check(trace: &Trace, declared: &Declared) -> Result<Finding> {
         first_step: failure.map(|update| update.step),
         index: failure.map(|update| update.index),
         value: failure.map(|update| update.found),
-        allowed: failure
-            .map(|update| [update.expected - update.radius, update.expected + update.radius]),
+        allowed: failure.map(Update::allowed),
         diagnosis,
         explanation,
         violations: tally.violations,
@@ -168,7 +163,8 @@ pub(super) fn closest_form(trace: &Trace, declared: &Declared) -> Result<(Model,
 }
 
 fn describe(update: Update, is_single: bool) -> String {
-    let Update { step, index, gradient, before, found, expected, radius } = update;
+    let Update { step, index, gradient, before, found, radius, .. } = update;
+    let [low, high] = update.allowed();
     let spell =
         |value: f64| if is_single { format!("{:e}", value as f32) } else { format!("{value:e}") };
     let start = format!(
@@ -179,11 +175,7 @@ fn describe(update: Update, is_single: bool) -> String {
     );
     let digits = if is_single { 8 } else { 16 };
     match radius.is_finite() {
-        true => format!(
-            "{start}; the rule allows [{:.digits$e}, {:.digits$e}].",
-            expected - radius,
-            expected + radius
-        ),
+        true => format!("{start}; the rule allows [{low:.digits$e}, {high:.digits$e}]."),
         false => format!("{start}, where the rule has no finite value either."),
     }
 }

@@ -13,6 +13,17 @@ pub(super) struct Update {
     pub(super) radius: f64,
 }
 
+impl Update {
+    pub(super) fn allowed(self) -> [f64; 2] {
+        [self.expected - self.radius, self.expected + self.radius]
+    }
+}
+
+/// The one at the earlier step, and at one step the one with the lower index.
+pub(super) fn earlier(a: Option<Update>, b: Option<Update>) -> Option<Update> {
+    a.into_iter().chain(b).min_by_key(|update| (update.step, update.index))
+}
+
 /// A step size that is this far off must show, or a trace without a violation says too little.
 pub(super) const REQUIRED_RESOLUTION: f64 = 1e-3;
 
@@ -61,9 +72,6 @@ impl Default for Tally {
 
 impl Tally {
     pub(super) fn merge(self, other: Self) -> Self {
-        let earlier = |a: Option<Update>, b: Option<Update>| {
-            a.into_iter().chain(b).min_by_key(|u| (u.step, u.index))
-        };
         Self {
             first: earlier(self.first, other.first),
             worst: if other.worst.0 > self.worst.0 { other.worst } else { self.worst },
