@@ -5,7 +5,29 @@ mod archive;
 #[cfg(feature = "files")]
 mod atomic;
 #[cfg(feature = "files")]
+mod cells;
+#[cfg(feature = "files")]
+mod columns;
+#[cfg(feature = "files")]
+mod delimited;
+#[cfg(feature = "files")]
+mod eigenvalues;
+#[cfg(feature = "files")]
+mod exported;
+#[cfg(feature = "files")]
+mod input;
+#[cfg(feature = "files")]
+mod jacobian;
+#[cfg(feature = "files")]
+mod layout;
+#[cfg(feature = "files")]
+mod listing;
+#[cfg(feature = "files")]
+mod market;
+#[cfg(feature = "files")]
 mod npy;
+#[cfg(feature = "files")]
+mod precision;
 mod table;
 
 #[cfg(feature = "files")]
@@ -13,5 +35,11 @@ pub use archive::read_tables;
 #[cfg(feature = "files")]
 pub use atomic::{ensure_writable, write_atomically};
 #[cfg(feature = "files")]
-pub use npy::{to_npy, to_npz};
+pub use eigenvalues::{
+    MOST_EIGENVALUES, SpectrumFile, parse_spectrum, read_spectrum, spectrum_npz,
+};
+#[cfg(feature = "files")]
+pub use jacobian::{JacobianFile, LARGEST_JACOBIAN, read_jacobian};
+#[cfg(feature = "files")]
+pub use npy::{NpyValue, to_npy, to_npz};
 pub use table::{Dense, Table};

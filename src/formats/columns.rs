@@ -1,0 +1,184 @@
+//! Eigenvalues in a text file: a list, or the columns of a table under its header.
+
+use super::cells::{self, Line, Separator};
+use super::eigenvalues::{MOST_EIGENVALUES, check_count};
+use super::listing::{Listing, on};
+use crate::error::Cause;
+use num_complex::Complex64;
+
+const REAL: [&str; 2] = ["re", "real"];
+const IMAGINARY: [&str; 3] = ["im", "imag", "imaginary"];
+const WHOLE: [&str; 7] = ["eigenvalue", "eigenvalues", "eig", "eigs", "eigvals", "lambda", "value"];
+
+/// The eigenvalues in `text`. What was left out on a guess is told in `notes`.
+pub(super) fn read(text: &str, notes: &mut Vec<String>) -> Result<Vec<Complex64>, Cause> {
+    let lines: Vec<_> = cells::lines(text).take(2 * MOST_EIGENVALUES).collect();
+    let (above, rows) = lines.split_at(lines.iter().take_while(|line| is_title(line.text)).count());
+    let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
+        return Err(above.last().map_or("it is empty".into(), |&line| {
+            on(line, format!("{} is not a number, and none follows", cells::quote(line.text)))
+        }));
+    };
+    let separator = Separator::of(last.text);
+    // `numpy.savetxt` writes its header as a comment.
+    let before = cells::all_lines(text).take_while(|line| line.number < first.number);
+    let headers = before.map(|line| line.text.trim_start_matches(['#', '%', ' ']));
+    let columns = headers.filter_map(|header| Columns::named(header, separator, last.text)).last();
+    if let Some(columns) = columns {
+        return columns.read(rows, separator);
+    }
+    if let Some((columns, rows)) = Columns::indexed(above, rows, separator) {
+        return columns.read(rows, separator);
+    }
+    if let Some(line) = above.last() {
+        let (number, text) = (line.number, cells::quote(line.text));
+        notes.push(format!("Line {number}, {text}, was read as a header."));
+    }
+    // pandas names a lone column 0, and puts its complex values in round brackets.
+    let is_pandas = first.text.trim() == "0"
+        && rows[1..].iter().all(|row| row.text.contains('j'))
+        && rows[1..].iter().any(|row| row.text.starts_with('('));
+    if is_pandas {
+        notes.push(format!("Line {}, `0`, was read as pandas' header.", first.number));
+    }
+    list(&rows[usize::from(is_pandas)..])
+}
+
+/// Whether `line` is words. One that may be a damaged value is not, so that it is refused.
+fn is_title(line: &str) -> bool {
+    let words = || {
+        line.split(|c: char| c.is_whitespace() || ",;\"|=[(".contains(c))
+            .filter(|word| !word.is_empty())
+    };
+    let is_value = |word: &str| {
+        let word = word.trim_end_matches([')', ']']);
+        cells::is_missing(word)
+            || word.len() > 1
+                && word.parse::<usize>().is_err()
+                && crate::rules::parse_complex(word).is_some()
+    };
+    words().next().is_some_and(|word| word.starts_with(char::is_alphabetic))
+        && !words().any(is_value)
+        && Listing::default().read(line).is_err()
+}
+
+fn list(rows: &[Line]) -> Result<Vec<Complex64>, Cause> {
+    let (mut listing, mut filled, mut crowded) = (Listing::default(), 0, None);
+    for &row in rows {
+        let before = listing.values.len();
+        if row.text.contains(';') && row.text.contains(',') && !row.text.contains(['[', '(']) {
+            let separator = Separator(';');
+            cells::check_marks(
+                separator,
+                separator.split(row.text).map(|cell| (row.number, cell)),
+            )?;
+            listing.read(&row.text.replace(',', "."))
+        } else {
+            listing.read(row.text)
+        }
+        .map_err(|cause| on(row, cause))?;
+        let added = &listing.values[before..];
+        filled += usize::from(!added.is_empty());
+        let is_split = added.len() > 1 && added.iter().any(|value| value.im == 0.0);
+        crowded = crowded.or(is_split.then_some(row));
+    }
+    match crowded.filter(|row| filled > 1 && (!listing.is_wrapped || row.text.contains("[["))) {
+        Some(row) => Err(on(
+            row,
+            format!(
+                "{} is ambiguous: it may be several eigenvalues, the parts of one, or a decimal comma. \
+             Put the header `re,im` above two columns, or write one value a line",
+                cells::quote(row.text)
+            ),
+        )),
+        None => Ok(listing.values),
+    }
+}
+
+/// Where the parts of an eigenvalue stand in a row of `width` cells.
+struct Columns {
+    /// The real part, or the whole value.
+    real: usize,
+    imaginary: Option<usize>,
+    width: usize,
+}
+
+impl Columns {
+    /// The columns that `header` names, in a table with rows such as `row`.
+    fn named(header: &str, separator: Separator, row: &str) -> Option<Self> {
+        let own = if header.contains(separator.0) { separator } else { Separator::of(header) };
+        let own = if separator.0 == ' ' && header.contains(',') { Separator(',') } else { own };
+        let names: Vec<_> = own.split(header).take(100).map(str::to_lowercase).collect();
+        let find = |known: &[&str]| {
+            let has = |name: &String| {
+                name.split(|c: char| !c.is_alphabetic()).any(|word| known.contains(&word))
+            };
+            names.iter().position(has)
+        };
+        let width = separator.split(row).count();
+        // A header may leave out the name of the index.
+        let shift = width
+            .checked_sub(names.len())
+            .filter(|&shift| shift == 0 || shift == 1 && names.len() > 1)?;
+        let (real, imaginary) = match (find(&REAL), find(&IMAGINARY)) {
+            (Some(real), Some(imaginary)) if real != imaginary => (real, Some(imaginary + shift)),
+            (None, None) if separator.0 != ' ' && width > 1 && shift == 0 => (find(&WHOLE)?, None),
+            _ => return None,
+        };
+        (shift == 0 || separator.0 != ',').then_some(Self { real: real + shift, imaginary, width })
+    }
+
+    /// The one column beside pandas' index, and the rows below its header.
+    fn indexed<'a, 'b>(
+        above: &[Line],
+        rows: &'a [Line<'b>],
+        separator: Separator,
+    ) -> Option<(Self, &'a [Line<'b>])> {
+        let is_header = |line: &Line| {
+            matches!(separator.split(line.text).take(3).collect::<Vec<_>>()[..], ["" | "index", _])
+        };
+        let rows = match above.last().is_some_and(is_header) {
+            true => rows,
+            false => {
+                rows.split_first().filter(|(first, rest)| is_header(first) && !rest.is_empty())?.1
+            }
+        };
+        Some((Self { real: 1, imaginary: None, width: 2 }, rows))
+    }
+
+    fn read(&self, rows: &[Line], separator: Separator) -> Result<Vec<Complex64>, Cause> {
+        check_count(rows.len())?;
+        let parts = rows.iter().flat_map(|row| {
+            let used = |&(column, _): &(usize, &str)| {
+                column == self.real || Some(column) == self.imaginary
+            };
+            separator.split(row.text).enumerate().filter(used).map(|(_, cell)| (row.number, cell))
+        });
+        cells::check_marks(separator, parts)?;
+        let read = |row: &Line| -> Result<Complex64, Cause> {
+            let cells: Vec<_> = separator.split(row.text).take(self.width + 1).collect();
+            if cells.len() != self.width {
+                return Err(format!(
+                    "{} does not have {} cells",
+                    cells::quote(row.text),
+                    self.width
+                )
+                .into());
+            }
+            let part = |column: usize| {
+                let cell = cells[column];
+                cells::real(cell).filter(|x| x.is_finite()).ok_or_else(|| cells::fault(cell))
+            };
+            if let Some(imaginary) = self.imaginary {
+                return Ok(Complex64::new(part(self.real)?, part(imaginary)?));
+            }
+            let mut one = Listing::default();
+            one.read(&cells[self.real].replace(',', "."))?;
+            match one.values[..] {
+                [value] => Ok(value),
+                _ => Err(cells::fault(cells[self.real]).into()),
+            }
+        };
+        rows.iter().map(|row| read(row).map_err(|cause| on(*row, cause))).collect()
+    }
+}
