@@ -249,6 +249,12 @@ impl Array {
         Err(format!("{state}: its {bytes} bytes do not fit its shape {:?}", layout.shape).into())
     }
 
+    #[cfg(feature = "train")]
+    pub fn in_memory(bytes: Vec<u8>, layout: Layout) -> Result<Self, Cause> {
+        let len = bytes.len() as u64;
+        Self::new(Arc::new(Mutex::new(io::Cursor::new(bytes))), 0, len, layout)
+    }
+
     /// See [`Layout::pieces`].
     pub fn pieces(&self, take: impl FnMut(&mut [u8])) -> io::Result<()> {
         let mut source = lock(&self.source);

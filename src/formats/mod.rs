@@ -14,6 +14,8 @@ mod delimited;
 mod eigenvalues;
 #[cfg(feature = "files")]
 mod exported;
+#[cfg(feature = "train")]
+mod images;
 #[cfg(feature = "files")]
 mod input;
 #[cfg(feature = "files")]
@@ -38,6 +40,8 @@ pub use atomic::{ensure_writable, write_atomically};
 pub use eigenvalues::{
     MOST_EIGENVALUES, SpectrumFile, parse_spectrum, read_spectrum, spectrum_npz,
 };
+#[cfg(feature = "train")]
+pub use images::{Images, read_images};
 #[cfg(feature = "files")]
 pub use jacobian::{JacobianFile, LARGEST_JACOBIAN, read_jacobian};
 #[cfg(feature = "files")]

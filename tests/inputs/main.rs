@@ -1,5 +1,7 @@
 //! Users' files, as they really save them.
 
+#[cfg(feature = "train")]
+mod images;
 mod jacobians;
 mod rounding;
 mod spectra;
