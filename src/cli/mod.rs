@@ -65,6 +65,8 @@ enum Exit {
     Failed = 1,
     BadInput = 2,
     Undecided = 3,
+    /// As a shell reports Ctrl-C.
+    Interrupted = 130,
 }
 
 pub fn main() -> ExitCode {

@@ -1,15 +1,16 @@
 //! A batch of runs as a safetensors file. `docs/training.md` describes the format.
 
-use super::{Config, Metrics, Plan, Trainer};
-use crate::error::{Cause, Error, Result};
+use super::{Config, Data, Metrics, Plan, Summary, Trainer};
+use crate::error::{Cause, Error, Result, ensure};
 use crate::formats::write_atomically;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU32;
 use std::path::Path;
 
-/// The version of the format.
-const VERSION: u32 = 1;
+/// The latest version of the format. It adds `networks`, and a file without that is of version 1.
+const VERSION: u32 = 2;
 /// The one metadata key. Several would be written in no fixed order.
 const KEY: &str = "unspiral";
 /// The columns of the `metrics` tensor: step, modes, good and the two losses.
@@ -20,10 +21,21 @@ const COLUMNS: usize = 5;
 pub struct Checkpoint {
     pub(super) config: Config,
     pub(super) step: u32,
-    /// The discriminator's parameters and state, and then the generator's.
-    pub(super) tensors: Vec<Vec<f32>>,
+    /// What [`Plan::stored`] lists.
+    pub(super) tensors: Vec<(String, Vec<f32>)>,
     pub(super) diverged: Vec<Option<u32>>,
     pub(super) history: Vec<Metrics>,
+    /// What the runs were asked to do, if they were saved on the way there.
+    pub unfinished: Option<Schedule>,
+}
+
+/// How long runs train, and how often they are evaluated. Neither changes their course.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schedule {
+    /// The last step.
+    pub steps: u32,
+    /// The steps between evaluations.
+    pub report_every: NonZeroU32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +49,30 @@ struct Header {
     seed: u64,
     step: u32,
     diverged_step: Vec<Option<u32>>,
+    /// Left out for the default networks on the ring.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    networks: Option<Networks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unfinished: Option<Schedule>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Networks {
+    model: String,
+    width: usize,
+    batch: usize,
+    images: Option<Summary>,
+}
+
+impl Networks {
+    fn of(&Config { ref data, model, width, batch, .. }: &Config) -> Self {
+        Self { model: model.to_string(), width, batch, images: data.summary() }
+    }
+
+    /// The name of the data.
+    fn data(&self) -> &'static str {
+        self.images.map_or("ring", |_| "images")
+    }
 }
 
 impl Checkpoint {
@@ -48,6 +84,36 @@ impl Checkpoint {
     /// The number of steps that they had taken.
     pub fn step(&self) -> u32 {
         self.step
+    }
+
+    /// The checkpoint with the images of `config`, which it does not store.
+    ///
+    /// # Errors
+    /// [`Error::Input`] with each difference, unless `config` equals its own.
+    pub fn with_settings(self, config: &Config) -> Result<Self> {
+        let (saved, given) = (&self.config.data, &config.data);
+        ensure!(
+            saved == given,
+            Input,
+            "the saved run learned {saved}, not {given}; give that data, or start in a new folder"
+        );
+        let each = self.config.settings().into_iter().zip(config.settings());
+        let differences: Vec<_> = each
+            .filter(|(saved, given)| saved != given)
+            .map(|((flag, saved), (_, given))| format!("--{flag} {saved}, not {given}"))
+            .collect();
+        ensure!(
+            differences.is_empty(),
+            Input,
+            "the saved run has {}; leave that out, or start in a new folder",
+            differences.join(", and ")
+        );
+        Ok(Self { config: config.clone(), ..self })
+    }
+
+    /// The values of each run in turn of the tensor `name`, such as `generator.params`.
+    pub fn tensor(&self, name: &str) -> Option<&[f32]> {
+        self.tensors.iter().find(|(own, _)| own == name).map(|(_, values)| &values[..])
     }
 
     /// Writes the file, atomically.
@@ -71,10 +137,14 @@ impl Checkpoint {
     }
 
     fn encode(&self) -> Result<Vec<u8>, Cause> {
-        let Config { discriminator, generator, order, loss, seed, runs } = &self.config;
+        let Config { discriminator, generator, order, loss, seed, runs, .. } = &self.config;
+        let networks = Networks::of(&self.config);
+        let is_first = networks == Networks::of(&Config::default());
         let header = Header {
-            version: VERSION,
-            data: "ring".into(),
+            version: if is_first { 1 } else { VERSION },
+            data: networks.data().into(),
+            networks: (!is_first).then_some(networks),
+            unfinished: self.unfinished,
             discriminator: discriminator.to_string(),
             generator: generator.to_string(),
             order: order.to_string(),
@@ -84,17 +154,17 @@ impl Checkpoint {
             diverged_step: self.diverged.clone(),
         };
         let row = |row: &Metrics| {
-            let [first, second] =
-                [row.discriminator_loss, row.generator_loss].map(|loss| loss.unwrap_or(f64::NAN));
-            [row.step.into(), row.modes as f64, row.good, first, second]
+            let (step, modes) = (Some(row.step.into()), row.modes.map(|modes| modes as f64));
+            [step, modes, row.good, row.discriminator_loss, row.generator_loss]
+                .map(|value| value.unwrap_or(f64::NAN))
         };
         let metrics = self.history.iter().flat_map(row).flat_map(f64::to_le_bytes).collect();
         let shape = vec![self.history.len() / runs, *runs, COLUMNS];
         let mut parts: Vec<(_, _, _, Vec<u8>)> =
             vec![("metrics".to_owned(), Dtype::F64, shape, metrics)];
-        for ((name, size), values) in tensors(&self.config)?.into_iter().zip(&self.tensors) {
+        for (name, values) in &self.tensors {
             let bytes = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-            parts.push((name, Dtype::F32, vec![*runs, size], bytes));
+            parts.push((name.clone(), Dtype::F32, vec![*runs, values.len() / runs], bytes));
         }
         let views = parts.iter().map(|(name, dtype, shape, bytes)| {
             TensorView::new(*dtype, shape.clone(), bytes).map(|view| (name, view))
@@ -109,15 +179,22 @@ impl Checkpoint {
         let text = metadata.metadata().as_ref().and_then(|all| all.get(KEY));
         let header: serde_json::Value =
             serde_json::from_str(text.ok_or("it has no training settings")?)?;
-        if header["version"] != VERSION {
+        if !(1..=VERSION).any(|version| header["version"] == version) {
             let found = &header["version"];
-            return Err(format!("it has format {found}, and this release reads {VERSION}").into());
+            return Err(
+                format!("it has format {found}, and this release reads up to {VERSION}").into()
+            );
         }
         let header = Header::deserialize(header)?;
-        if header.data != "ring" || header.step > Trainer::MOST_STEPS {
+        let networks = header.networks.unwrap_or_else(|| Networks::of(&Config::default()));
+        if header.data != networks.data() || header.step > Trainer::MOST_STEPS {
             return Err(format!("it claims {} steps on `{}`", header.step, header.data).into());
         }
         let config = Config {
+            data: Data::named(networks.images)?,
+            model: networks.model.parse()?,
+            width: networks.width,
+            batch: networks.batch,
             discriminator: header.discriminator.parse()?,
             generator: header.generator.parse()?,
             order: header.order.parse()?,
@@ -138,9 +215,9 @@ impl Checkpoint {
                 }
             }
         };
-        let tensors = tensors(&config)?.into_iter().map(|(name, size)| {
-            let words = data(&name, Dtype::F32, 2, [runs, size])?.as_chunks().0;
-            Ok(words.iter().copied().map(f32::from_le_bytes).collect())
+        let tensors = Plan::new(&config)?.stored(&config).into_iter().map(|(name, view)| {
+            let words = data(&name, Dtype::F32, 2, [runs, view.size()])?.as_chunks().0;
+            Ok((name, words.iter().copied().map(f32::from_le_bytes).collect()))
         });
         let tensors = tensors.collect::<Result<_, Cause>>()?;
         let rows =
@@ -152,7 +229,8 @@ impl Checkpoint {
             let diverged = diverged_step.is_some();
             let [discriminator_loss, generator_loss] =
                 [first, second].map(|x| (!diverged).then_some(x));
-            let (step, modes) = (step as u32, modes as usize);
+            let (modes, good) = networks.images.is_none().then_some((modes as usize, good)).unzip();
+            let step = step as u32;
             Metrics {
                 seed,
                 step,
@@ -165,18 +243,7 @@ impl Checkpoint {
             }
         });
         let history = history.collect();
-        Ok(Self { config, step: header.step, tensors, diverged: header.diverged_step, history })
+        let Header { step, diverged_step: diverged, unfinished, .. } = header;
+        Ok(Self { config, step, tensors, diverged, history, unfinished })
     }
-}
-
-/// The name and the size for one run of each tensor that the players carry.
-fn tensors(config: &Config) -> Result<Vec<(String, usize)>> {
-    let plan = Plan::new(config)?;
-    let players =
-        ["discriminator", "generator"].into_iter().zip(config.specs()).zip(&plan.networks);
-    let each = players.flat_map(|((player, spec), network)| {
-        let buffers = spec.method().buffers().into_iter().filter(|&name| name != "grads");
-        buffers.map(move |name| (format!("{player}.{name}"), network.params.size()))
-    });
-    Ok(each.collect())
 }

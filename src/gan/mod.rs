@@ -1,14 +1,21 @@
-//! A GAN on a ring of eight Gaussians, trained by the verified kernels.
+//! GANs on a ring of eight Gaussians or on images, trained by the verified kernels.
 
 mod checkpoint;
 mod config;
+mod data;
+mod gate;
 mod loss;
+mod model;
 mod plan;
+mod recipe;
 pub mod ring;
 mod trainer;
 
-pub use checkpoint::Checkpoint;
+pub use checkpoint::{Checkpoint, Schedule};
 pub use config::Config;
+pub use data::{Data, Summary};
 pub use loss::Loss;
+pub use model::Model;
 pub use plan::Plan;
-pub use trainer::{Metrics, Trainer};
+pub use recipe::Recipe;
+pub use trainer::{Metrics, SAMPLES, Trainer};

@@ -1,42 +1,49 @@
-//! The ring GAN as operations: its tensors, its start, one training step, and its evaluation.
+//! A GAN as operations: its tensors, its start, one training step, and its samples.
 
-use super::{Config, Loss, ring};
+use super::{Config, Loss, Model, SAMPLES, ring};
 use crate::dynamics::Move;
-use crate::error::Result;
-use crate::nn::{Executor, LARGEST, Layout, Mlp, Op, View};
+use crate::error::{Result, ensure};
+use crate::nn::{Executor, LARGEST, Layout, Network, Op, View};
 use std::ops::Range;
 
-const BATCH: usize = 64;
-const GENERATOR: [usize; 5] = [4, 32, 32, 32, 2];
-const DISCRIMINATOR: [usize; 5] = [2, 32, 32, 32, 1];
-/// The discriminator's rows that hold real data, generated data, and both.
-const REAL: Range<usize> = 0..BATCH;
-const GENERATED: Range<usize> = BATCH..2 * BATCH;
-const BOTH: Range<usize> = 0..2 * BATCH;
 /// Training draws two streams for each batch, which for the longest round stay below these.
 const START_STREAMS: u32 = 1024;
 const EVALUATION_STREAMS: u32 = 1536;
+/// The largest width and batch, and the most bytes in the tensors and samples of all runs.
+const MOST: usize = 4096;
+const MOST_BYTES: f64 = (16_u64 << 30) as f64;
+/// Samples are read back when they hold about this many values.
+const SAMPLE_VALUES: usize = 1 << 18;
+/// BigGAN's average starts at this step, and forgets this share of itself in a step.
+const AVERAGE: (u32, f64) = (1000, 1e-4);
+/// Power steps that take the generator's singular vectors to those of its averaged weights.
+const AVERAGE_POWER_STEPS: usize = 10;
 
-/// Everything that an executor needs to train the ring GAN.
+/// Everything that an executor needs to train a GAN.
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The tensors of one run.
     pub layout: Layout,
-    /// The discriminator and the generator.
-    pub networks: [Mlp; 2],
+    /// The discriminator, whose examples are a real batch and then a generated one, and the
+    /// generator.
+    pub networks: [Network; 2],
     /// Each player's optimizer state.
     pub state: [Vec<View>; 2],
     /// Draws the first weights.
     pub initialise: Vec<Op>,
     /// One round of play.
     pub step: Vec<Op>,
-    /// Fills [`samples`](Self::samples) and [`logits`](Self::logits), and changes no player.
+    /// Fills [`logits`](Self::logits) from a batch that training never draws. It changes no player.
     pub evaluate: Vec<Op>,
-    /// The samples that are scored.
+    /// Where [`sample`](Self::sample) leaves samples, one to a row.
     pub samples: View,
     /// The discriminator's outputs on a batch of real data, and then on a generated one.
     pub logits: View,
-    centres: View,
+    /// The generator with averaged weights, if the model has one.
+    averaged: Option<Network>,
+    /// The ring's centres, if that is the data.
+    centres: Option<View>,
+    batch: usize,
     loss: Loss,
 }
 
@@ -44,59 +51,118 @@ impl Plan {
     /// The operations for `config`.
     ///
     /// # Errors
-    /// [`Error::Input`](crate::Error::Input) if the order does not fit two players.
+    /// [`Error::Input`](crate::Error::Input) if the order does not fit two players, the model does
+    /// not fit the data, or the runs are too large.
     pub fn new(config: &Config) -> Result<Self> {
-        let mut layout = Layout::default();
-        let discriminator = Mlp::new(&mut layout, &DISCRIMINATOR, 2 * BATCH);
-        let mut generator = Mlp::new(&mut layout, &GENERATOR, BATCH);
-        // The generator's output is the second half of the discriminator's input.
-        let last = generator.depth();
-        generator.values[last] = discriminator.values[0].rows(GENERATED);
-        generator.slopes[last] = discriminator.slopes[0].rows(GENERATED);
+        let Config { ref data, model, width, batch, runs, loss, .. } = *config;
+        for (name, value) in [("width", width), ("batch", batch)] {
+            ensure!(
+                (1..=MOST).contains(&value),
+                Input,
+                "got a {name} of {value}; give 1 to {MOST}"
+            );
+        }
+        let classes = data.summary().filter(|_| model == Model::Biggan).map_or(1, |s| s.classes);
+        ensure!(
+            (1..=MOST).contains(&classes),
+            Input,
+            "the labels make {classes} classes; for `biggan`, number them from 0 to under {MOST}"
+        );
+        let (mut layout, [discriminator, generator]) =
+            (Layout::default(), model.blueprints(data, width)?);
+        data.share(&mut layout);
+        let discriminator = Network::new(&mut layout, &discriminator, 2 * batch)?;
+        let mut generator = Network::new(&mut layout, &generator, batch)?;
+        generator.feed(&discriminator, batch..2 * batch);
+        let averaged = (model == Model::Biggan).then(|| {
+            let mut averaged = generator.clone();
+            averaged.params = layout.add(1, generator.params.size());
+            averaged.vectors = layout.add(1, generator.vectors.size());
+            averaged
+        });
         let networks = [discriminator, generator];
         let state = [0, 1].map(|player| {
             let buffers = config.specs()[player].method().state;
             buffers.iter().map(|_| layout.add(1, networks[player].params.size())).collect()
         });
-        let [discriminator, generator] = &networks;
+        let size = data.shape().size();
+        let bytes = 4.0 * runs as f64 * (layout.size() + SAMPLES * size) as f64;
+        ensure!(
+            bytes <= MOST_BYTES,
+            Input,
+            "these runs need {:.0} GiB, and the limit is 16; lower the width, the batch or the runs",
+            (bytes / f64::from(1 << 30)).ceil()
+        );
+        let batches = (SAMPLE_VALUES / (batch * size)).clamp(1, SAMPLES.div_ceil(batch));
+        let mut streams = START_STREAMS..;
         let mut plan = Self {
-            initialise: discriminator
-                .initialise(START_STREAMS)
-                .chain(generator.initialise(START_STREAMS + discriminator.depth() as u32))
-                .collect(),
+            initialise: networks.iter().flat_map(|own| own.initialise(&mut streams)).collect(),
             step: Vec::new(),
             evaluate: Vec::new(),
-            samples: layout.add(ring::SAMPLES, 2),
-            logits: discriminator.values[discriminator.depth()],
-            centres: layout.add(ring::MODES, 2),
-            loss: config.loss,
+            samples: layout.add(batches * batch, size),
+            logits: networks[0].output,
+            centres: data.summary().is_none().then(|| layout.add(ring::MODES, 2)),
+            averaged,
+            batch,
+            loss,
             layout,
             networks,
             state,
         };
         plan.step = plan.round(config)?;
-        plan.evaluate = plan.evaluation();
+        plan.evaluate = plan.forward(EVALUATION_STREAMS);
+        if let Some(averaged) = &plan.averaged {
+            let (input, out, (from, least)) = (plan.networks[1].params, averaged.params, AVERAGE);
+            plan.initialise.push(Op::Copy { input, out });
+            plan.step.push(Op::Average { input, from, least, out });
+        }
         Ok(plan)
     }
 
-    /// Gives each of the executor's `runs` runs the data's centres, which come before all else.
+    /// Gives each of the executor's `runs` runs the ring's centres, which come before all else.
+    /// Images come with the layout.
     ///
     /// # Errors
     /// [`Error::Device`](crate::Error::Device) if the device fails.
     pub fn load_data(&self, executor: &mut dyn Executor, runs: usize) -> Result<()> {
+        let Some(view) = self.centres else { return Ok(()) };
         let centres = ring::centres().map(|centre| centre.map(|x| x as f32));
-        executor.write(self.centres.tensor, &centres.as_flattened().repeat(runs))
+        executor.write(view.tensor, &centres.as_flattened().repeat(runs))
     }
 
-    /// A player's parameters and then its state: all that it carries from step to step.
-    pub fn carried(&self, player: usize) -> Vec<View> {
-        std::iter::once(self.networks[player].params).chain(self.state[player].clone()).collect()
+    /// A player's parameters, its optimizer's state, and its singular vectors if it has any.
+    fn carried(&self, player: usize) -> Vec<View> {
+        let Network { params, vectors, .. } = self.networks[player];
+        let all = std::iter::once(params).chain(self.state[player].clone()).chain([vectors]);
+        all.filter(|view| view.size() > 0).collect()
     }
 
-    /// Draws a batch of real data and of noise, and computes its [`logits`](Self::logits).
+    /// All that a run of `config` carries from step to step, under its names in a checkpoint.
+    pub fn stored(&self, config: &Config) -> Vec<(String, View)> {
+        let players = ["discriminator", "generator"].into_iter().zip(config.specs()).enumerate();
+        let each = players.flat_map(|(i, (player, spec))| {
+            let names = spec.method().buffers().into_iter().filter(|&name| name != "grads");
+            names
+                .chain(["vectors"])
+                .map(move |name| format!("{player}.{name}"))
+                .zip(self.carried(i))
+        });
+        let average = self.averaged.iter().map(|own| ("generator.average".into(), own.params));
+        each.chain(average).collect()
+    }
+
+    /// Draws a batch of real data and of noise, and computes its [`logits`](Self::logits). It uses
+    /// `stream` and the next.
     pub fn forward(&self, stream: u32) -> Vec<Op> {
-        let mut ops = vec![self.real_batch(stream + 1)];
-        ops.extend(self.generate(stream, BATCH).chain(self.networks[0].forward(BOTH)));
+        let [discriminator, generator] = &self.networks;
+        let (out, stream_of_data) = (discriminator.input.rows(self.real()), stream + 1);
+        let mut ops = vec![match self.centres {
+            None => Op::Pixels { out, stream: stream_of_data },
+            table => Op::Draw { out, stream: stream_of_data, spread: ring::SIGMA as f32, table },
+        }];
+        ops.extend(labels(discriminator.labels.rows(self.real()), stream_of_data));
+        ops.extend(self.generate(generator, stream));
+        ops.extend(discriminator.forward(0..2 * self.batch));
         ops
     }
 
@@ -104,30 +170,52 @@ impl Plan {
     pub fn backward(&self, player: usize) -> Vec<Op> {
         let [discriminator, generator] = &self.networks;
         let [on_real, on_generated, of_generator] = self.loss.terms();
-        let slopes = discriminator.slopes[discriminator.depth()];
         let slope = |term: super::loss::Term, rows: Range<usize>| {
-            term.slope(self.logits.rows(rows.clone()), slopes.rows(rows))
+            term.slope(self.logits.rows(rows.clone()), discriminator.output_slopes.rows(rows))
         };
         if player == 0 {
-            let slopes = [slope(on_real, REAL), slope(on_generated, GENERATED)];
-            slopes.into_iter().chain(discriminator.backward(BOTH)).collect()
+            let slopes = [slope(on_real, self.real()), slope(on_generated, self.generated())];
+            slopes.into_iter().chain(discriminator.backward(0..2 * self.batch)).collect()
         } else {
-            let through = discriminator.backward_to_input(GENERATED);
-            let slope = std::iter::once(slope(of_generator, GENERATED));
-            slope.chain(through).chain(generator.backward(0..BATCH)).collect()
+            let through = discriminator.backward_to_input(self.generated());
+            let slope = std::iter::once(slope(of_generator, self.generated()));
+            slope.chain(through).chain(generator.backward(0..self.batch)).collect()
         }
     }
 
-    fn real_batch(&self, stream: u32) -> Op {
-        let out = self.networks[0].values[0].rows(REAL);
-        Op::Draw { out, stream, spread: ring::SIGMA as f32, table: Some(self.centres) }
+    /// Fills the first rows of [`samples`](Self::samples) with those numbered in `numbers`, which
+    /// start at a multiple of its rows and are no more than those. It changes no player.
+    pub fn sample(&self, numbers: Range<usize>) -> Vec<Op> {
+        let (mut ops, live) = (Vec::new(), &self.networks[1]);
+        if let Some(averaged) = self.averaged.as_ref().filter(|_| numbers.start == 0) {
+            ops.push(Op::Copy { input: live.vectors, out: averaged.vectors });
+            ops.extend((0..AVERAGE_POWER_STEPS).flat_map(|_| averaged.power_step()));
+        }
+        for row in (0..numbers.len()).step_by(self.batch) {
+            let stream = EVALUATION_STREAMS + 2 + ((numbers.start + row) / self.batch) as u32;
+            ops.extend(self.generate(self.averaged.as_ref().unwrap_or(live), stream));
+            ops.push(Op::Copy {
+                input: live.output,
+                out: self.samples.rows(row..row + self.batch),
+            });
+        }
+        ops
     }
 
-    fn generate(&self, stream: u32, rows: usize) -> impl Iterator<Item = Op> {
-        let generator = &self.networks[1];
-        let noise =
-            Op::Draw { out: generator.values[0].rows(0..rows), stream, spread: 1.0, table: None };
-        std::iter::once(noise).chain(generator.forward(0..rows))
+    /// The discriminator's examples that are real.
+    fn real(&self) -> Range<usize> {
+        0..self.batch
+    }
+
+    fn generated(&self) -> Range<usize> {
+        self.batch..2 * self.batch
+    }
+
+    /// Generated examples get the labels of random real ones, so classes keep their shares.
+    fn generate(&self, generator: &Network, stream: u32) -> impl Iterator<Item = Op> + use<> {
+        let noise = Op::Draw { out: generator.input, stream, spread: 1.0, table: None };
+        let inputs = std::iter::once(noise).chain(labels(generator.labels, stream));
+        inputs.chain(generator.forward(0..self.batch))
     }
 
     /// The discriminator draws a new batch for each of its gradients. The generator's first
@@ -145,9 +233,9 @@ impl Plan {
                             ops.extend(self.forward(stream()));
                         } else if !(samples_are_current && logits_are_current) {
                             if !samples_are_current {
-                                ops.extend(self.generate(stream(), BATCH));
+                                ops.extend(self.generate(&self.networks[1], stream()));
                             }
-                            ops.extend(self.networks[0].forward(GENERATED));
+                            ops.extend(self.networks[0].forward(self.generated()));
                         }
                         (samples_are_current, logits_are_current) = (true, true);
                         ops.extend(self.backward(player));
@@ -171,140 +259,25 @@ impl Plan {
         Ok(ops)
     }
 
+    /// Spectral norm takes a power step after each update, so that a gradient depends on nothing
+    /// but the carried tensors and the batch.
     fn update(&self, config: &Config, player: usize, nth: u32, of: u32) -> Vec<Op> {
-        let (spec, carried) = (config.specs()[player].clone(), self.carried(player));
-        let mut buffers: Vec<_> = carried.iter().map(|view| view.tensor).collect();
-        buffers.insert(1, self.networks[player].grads.tensor);
+        let (spec, network) = (config.specs()[player].clone(), &self.networks[player]);
+        let buffers = [network.params, network.grads].into_iter().chain(self.state[player].clone());
+        let buffers = buffers.map(|view| view.tensor).collect();
         let squares = std::iter::once(false).chain(spec.method().state.iter().map(|s| s.is_square));
-        let watches = carried.into_iter().zip(squares).map(|(input, is_square)| Op::Watch {
-            input,
-            limit: if is_square { LARGEST * LARGEST } else { LARGEST },
+        let watches = self.carried(player).into_iter().zip(squares).map(|(input, is_square)| {
+            Op::Watch { input, limit: if is_square { LARGEST * LARGEST } else { LARGEST } }
         });
-        std::iter::once(Op::Update { spec, buffers, nth, of }).chain(watches).collect()
+        let update = std::iter::once(Op::Update { spec, buffers, nth, of });
+        update.chain(watches).chain(network.power_step()).collect()
     }
+}
 
-    fn evaluation(&self) -> Vec<Op> {
-        let generated = self.networks[0].values[0].rows(GENERATED);
-        let mut ops = Vec::new();
-        for (first, stream) in (0..ring::SAMPLES).step_by(BATCH).zip(EVALUATION_STREAMS + 2..) {
-            let rows = BATCH.min(ring::SAMPLES - first);
-            ops.extend(self.generate(stream, rows));
-            ops.push(Op::Copy {
-                input: generated.rows(0..rows),
-                out: self.samples.rows(first..first + rows),
-            });
-        }
-        ops.extend(self.forward(EVALUATION_STREAMS));
-        ops
-    }
+/// Draws labels into `out`, if the model takes any.
+fn labels(out: View, stream: u32) -> Option<Op> {
+    (out.size() > 0).then_some(Op::Labels { out, stream })
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::dynamics::Play;
-    use crate::games::Game;
-    use crate::nn::Cpu;
-    use std::cell::RefCell;
-
-    fn started(plan: &Plan) -> Cpu<f64> {
-        let mut cpu = Cpu::new(&plan.layout, &[7]);
-        plan.load_data(&mut cpu, 1).unwrap();
-        cpu.run(&plan.initialise, 0..1).unwrap();
-        cpu
-    }
-
-    fn point(plan: &Plan, cpu: &mut Cpu<f64>) -> Vec<f64> {
-        plan.networks.iter().flat_map(|network| cpu.values(0, network.params).to_vec()).collect()
-    }
-
-    /// The GAN as a game that reuses nothing. Each gradient takes the next step and stream.
-    struct Plain<'a> {
-        plan: &'a Plan,
-        players: [usize; 2],
-        batches: RefCell<std::vec::IntoIter<(u32, u32)>>,
-    }
-
-    impl Game for Plain<'_> {
-        fn players(&self) -> &[usize] {
-            &self.players
-        }
-
-        fn gradient(&self, point: &[f64], gradient: &mut [f64]) {
-            let (plan, mut cpu) = (self.plan, started(self.plan));
-            let (step, stream) = self.batches.borrow_mut().next().unwrap();
-            let (first, second) = point.split_at(self.players[0]);
-            cpu.values(0, plan.networks[0].params).copy_from_slice(first);
-            cpu.values(0, plan.networks[1].params).copy_from_slice(second);
-            let ops = [plan.forward(stream), plan.backward(0), plan.backward(1)].concat();
-            cpu.run(&ops, step..step + 1).unwrap();
-            let grads = plan.networks.each_ref().map(|own| cpu.values(0, own.grads).to_vec());
-            gradient.copy_from_slice(&grads.concat());
-        }
-    }
-
-    /// How far three steps under `order` end from the analytic loop's under `played`.
-    fn gap(order: &str, played: &str, streams: &[u32]) -> f64 {
-        let specs = ["momentum:lr=0.01,beta=-0.5", "complex-momentum:lr=0.02,beta=0.5i"];
-        let [discriminator, generator] = specs.map(|spec| spec.parse::<crate::Spec>().unwrap());
-        let specs = [discriminator.clone(), generator.clone()];
-        let config =
-            Config { discriminator, generator, order: order.parse().unwrap(), ..Config::default() };
-        let plan = Plan::new(&config).unwrap();
-        let mut cpu = started(&plan);
-        let batches = (1..4).flat_map(|step| streams.iter().map(move |&stream| (step, stream)));
-        let game = Plain {
-            plan: &plan,
-            players: plan.networks.each_ref().map(|network| network.params.size()),
-            batches: RefCell::new(batches.collect::<Vec<_>>().into_iter()),
-        };
-        let mut play =
-            Play::new(&game, &specs, &played.parse().unwrap(), &point(&plan, &mut cpu)).unwrap();
-        (1..4).for_each(|_| play.round().unwrap());
-        cpu.run(&plan.step, 1..4).unwrap();
-        let each = point(&plan, &mut cpu).into_iter().zip(play.point());
-        crate::scalar::largest(each.map(|(a, b)| (a - b).abs()))
-    }
-
-    #[test]
-    fn every_order_is_played_as_the_analytic_loop_plays_it() {
-        // The two differ at most in the order of sums: 16 layers of 128 terms below 1, three times.
-        let allowed = 3.0 * 16.0 * 128.0 * f64::EPSILON;
-        for (order, streams) in [
-            ("simultaneous", &[0][..]),
-            ("alternating", &[0, 0]),
-            ("alternating:2,2", &[0, 2, 2, 4]),
-            ("extragradient", &[0, 2]),
-        ] {
-            assert!(gap(order, order, streams) <= allowed, "{order}");
-        }
-        assert!(gap("alternating", "simultaneous", &[0]) > allowed);
-    }
-
-    #[test]
-    fn the_data_and_the_noise_have_their_distributions() {
-        let plan = Plan::new(&Config::default()).unwrap();
-        let (mut cpu, mut data, mut noise) = (started(&plan), Vec::new(), Vec::new());
-        for step in 0..500 {
-            cpu.run(&plan.forward(0), step..step + 1).unwrap();
-            data.extend(
-                cpu.values(0, plan.networks[0].values[0].rows(REAL)).iter().map(|&x| x as f32),
-            );
-            noise.extend_from_slice(cpu.values(0, plan.networks[1].values[0]));
-        }
-        // Each estimate is allowed five standard errors.
-        let near = |found: f64, mean: f64, variance: f64, count: usize| {
-            (found - mean).abs() <= 5.0 * (variance / count as f64).sqrt()
-        };
-        let (data, inside) = (data.as_chunks().0, 1.0 - (-4.5_f64).exp());
-        assert!(near(ring::score(data).1, inside, inside * (1.0 - inside), data.len()));
-        for mode in 0..ring::MODES {
-            let count = ring::modes(data).filter(|&found| found == Some(mode)).count();
-            assert!(near(count as f64 / data.len() as f64, inside / 8.0, 7.0 / 64.0, data.len()));
-        }
-        for (power, mean, variance) in [(1, 0.0, 1.0), (2, 1.0, 2.0), (4, 3.0, 96.0)] {
-            let moment = noise.iter().map(|x| x.powi(power)).sum::<f64>() / noise.len() as f64;
-            assert!(near(moment, mean, variance, noise.len()), "moment {power} is {moment}");
-        }
-    }
-}
+mod tests;

@@ -10,8 +10,6 @@ pub const RADIUS: f64 = 2.0;
 pub const SIGMA: f64 = 0.05;
 /// A sample this near to a centre is good. Of the true data, 98.9% is.
 pub const REACH: f64 = 3.0 * SIGMA;
-/// The number of samples that are scored.
-pub const SAMPLES: usize = 2500;
 
 /// The centres, at the multiples of pi/4.
 pub fn centres() -> [[f64; 2]; MODES] {

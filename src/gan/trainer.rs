@@ -1,13 +1,18 @@
 //! Training a batch of runs, once the kernels that it needs have passed.
 
-use super::{Checkpoint, Config, Plan, ring};
-use crate::conformance::{Coverage, OnCpu, Verified, check, edge_cases};
-use crate::error::{Error, Result, ensure};
-use crate::gpu::{Device, Gpu, Kernel};
-use crate::nn::{Cpu, Executor, Op, Wgsl, check_against_twin};
+use super::{Checkpoint, Config, Plan, gate, ring};
+use crate::conformance::Coverage;
+use crate::error::{Result, ensure};
+use crate::gpu::{Device, Gpu};
+use crate::nn::Executor;
 use crate::program::Method;
 use rayon::prelude::*;
 use serde::Serialize;
+
+/// The number of samples that an evaluation draws from each run.
+pub const SAMPLES: usize = 2500;
+/// The most values that one call may draw: 8 GiB.
+const MOST_VALUES: usize = 1 << 31;
 
 /// One run at one step.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -16,10 +21,12 @@ pub struct Metrics {
     pub seed: u64,
     /// The number of steps taken.
     pub step: u32,
-    /// The number of modes covered; 0 if the run diverged.
-    pub modes: usize,
-    /// The share of good samples; 0 if the run diverged.
-    pub good: f64,
+    /// On the ring, the number of modes covered; 0 if the run diverged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modes: Option<usize>,
+    /// On the ring, the share of good samples; 0 if the run diverged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub good: Option<f64>,
     /// The discriminator's loss on one fresh batch.
     pub discriminator_loss: Option<f64>,
     /// The generator's loss on that batch.
@@ -51,7 +58,7 @@ pub struct Trainer {
     /// Runs that had diverged before a checkpoint was loaded.
     lost: Vec<Option<u32>>,
     history: Vec<Metrics>,
-    samples: Vec<[f32; 2]>,
+    samples: Vec<f32>,
 }
 
 impl Trainer {
@@ -62,8 +69,8 @@ impl Trainer {
     /// the first weights.
     ///
     /// # Errors
-    /// [`Error::Rejected`] or [`Error::Undecided`] if a kernel does not pass. [`Error::Input`] for
-    /// a number of runs or an order that does not fit. [`Error::Device`] if the device fails.
+    /// [`Error::Rejected`](crate::Error::Rejected) or [`Error::Undecided`](crate::Error::Undecided) if a kernel does not pass. [`Error::Input`](crate::Error::Input) for
+    /// settings that do not fit. [`Error::Device`](crate::Error::Device) if the device fails.
     pub fn new(config: &Config, gpu: Option<&Gpu>) -> Result<Self> {
         Self::with_kernels(config, gpu, |method| Ok(method.wgsl().into_owned()))
     }
@@ -78,35 +85,13 @@ impl Trainer {
         source: impl Fn(&Method) -> Result<String>,
     ) -> Result<Self> {
         let (seeds, plan) = (config.seeds()?, Plan::new(config)?);
-        let refusal =
-            |error: Error| error.within("training did not start, as a kernel did not pass");
-        let mut methods = Vec::from(config.specs().map(|spec| spec.method()));
-        methods.dedup_by(|a, b| std::ptr::eq(*a, *b));
-
-        let (mut verified, mut kernels) = (Coverage::default(), Vec::new());
-        for method in methods {
-            if let Some(gpu) = gpu {
-                let kernel = Kernel::from_source(gpu, method, &source(method)?)?;
-                let kernel = Verified::new(kernel, config.seed).map_err(refusal)?;
-                verified.merge(kernel.coverage().clone());
-                kernels.push(kernel);
-            } else {
-                let cases = edge_cases(method, config.seed)?;
-                verified.merge(check(&mut OnCpu::default(), cases).map_err(refusal)?);
-            }
-        }
-        let mut executor: Box<dyn Executor> = match gpu {
-            Some(gpu) => Box::new(Wgsl::new(gpu, &plan.layout, &seeds, kernels)?),
-            None => Box::new(Cpu::<f32>::new(&plan.layout, &seeds)),
-        };
-
-        // The network's kernels are checked on the real start and on a step that moves no player.
-        plan.load_data(&mut *executor, seeds.len())?;
-        let trial = plan.step.iter().filter(|op| !matches!(op, Op::Update { .. }));
-        let ops: Vec<_> = plan.initialise.iter().chain(trial).cloned().collect();
-        let networks = check_against_twin(&mut *executor, &plan.layout, &seeds, &ops, 0);
-        verified.merge(networks.map_err(refusal)?);
-
+        ensure!(
+            config.data.summary().is_none() || config.data.images().is_some(),
+            Input,
+            "the run needs {}; give them with `Checkpoint::with_settings`",
+            config.data
+        );
+        let (executor, verified) = gate::pass(config, &plan, gpu, source)?;
         Ok(Self {
             config: config.clone(),
             plan,
@@ -121,14 +106,14 @@ impl Trainer {
     }
 
     /// Continues from `checkpoint`, on any device. On the one that wrote it, the run has the bits
-    /// of one that was never stopped.
+    /// of one that was never stopped. A run on images needs [`Checkpoint::with_settings`] first.
     ///
     /// # Errors
     /// As [`new`](Self::new).
     pub fn resume(checkpoint: Checkpoint, gpu: Option<&Gpu>) -> Result<Self> {
         let mut trainer = Self::new(&checkpoint.config, gpu)?;
-        let views = [0, 1].map(|player| trainer.plan.carried(player)).concat();
-        for (view, values) in views.into_iter().zip(&checkpoint.tensors) {
+        let views = trainer.plan.stored(&checkpoint.config);
+        for ((_, view), (_, values)) in views.into_iter().zip(&checkpoint.tensors) {
             trainer.executor.write(view.tensor, values)?;
         }
         let Checkpoint { step, diverged: lost, history, .. } = checkpoint;
@@ -138,25 +123,22 @@ impl Trainer {
     /// Everything that [`resume`](Self::resume) needs.
     ///
     /// # Errors
-    /// [`Error::Device`] if the device fails.
+    /// [`Error::Device`](crate::Error::Device) if the device fails.
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
-        let views = [0, 1].map(|player| self.plan.carried(player)).concat();
-        Ok(Checkpoint {
-            config: self.config.clone(),
-            step: self.step,
-            tensors: views
-                .iter()
-                .map(|view| self.executor.read(view.tensor))
-                .collect::<Result<_>>()?,
-            diverged: self.diverged()?,
-            history: self.history.clone(),
-        })
+        let (diverged, mut tensors) = (self.diverged()?, Vec::new());
+        for (name, view) in self.plan.stored(&self.config) {
+            let mut values = self.executor.read(view.tensor)?;
+            blank(&mut values, &diverged);
+            tensors.push((name, values));
+        }
+        let (config, history) = (self.config.clone(), self.history.clone());
+        Ok(Checkpoint { config, step: self.step, tensors, diverged, history, unfinished: None })
     }
 
     /// Takes `steps` steps, and reads nothing back.
     ///
     /// # Errors
-    /// [`Error::Input`] past [`MOST_STEPS`](Self::MOST_STEPS). [`Error::Device`] if the device fails.
+    /// [`Error::Input`](crate::Error::Input) past [`MOST_STEPS`](Self::MOST_STEPS). [`Error::Device`](crate::Error::Device) if the device fails.
     pub fn advance(&mut self, steps: u32) -> Result<()> {
         let (last, most) = (self.step.saturating_add(steps), Self::MOST_STEPS);
         ensure!(last <= most, Input, "a run has at most {most} steps; ask for fewer");
@@ -169,25 +151,19 @@ impl Trainer {
     /// [`history`](Self::history). It does not change the course of training.
     ///
     /// # Errors
-    /// [`Error::Device`] if the device fails.
+    /// [`Error::Device`](crate::Error::Device) if the device fails.
     pub fn evaluate(&mut self) -> Result<&[Metrics]> {
-        let (step, loss, runs) = (self.step, self.config.loss, self.config.runs);
+        let (step, runs, is_ring) =
+            (self.step, self.config.runs, self.config.data.summary().is_none());
+        self.samples = self.sample(SAMPLES)?;
         self.executor.run(&self.plan.evaluate, step..step + 1)?;
-        self.samples = self.executor.read(self.plan.samples.tensor)?.as_chunks().0.to_vec();
-        let logits = self.executor.read(self.plan.logits.tensor)?;
-        let (seeds, diverged) = (self.config.seeds()?, self.diverged()?);
-        let logits = logits.par_chunks(self.plan.logits.size());
-        let each = (self.samples.par_chunks_mut(ring::SAMPLES), logits, seeds, diverged);
-        let metrics = each.into_par_iter().map(|(samples, logits, seed, diverged_step)| {
+        let (losses, seeds, diverged) = (self.losses()?, self.config.seeds()?, self.diverged()?);
+        blank(&mut self.samples, &diverged);
+        let each = (self.samples.par_chunks(self.samples.len() / runs), losses, seeds, diverged);
+        let metrics = each.into_par_iter().map(|(samples, losses, seed, diverged_step)| {
             let diverged = diverged_step.is_some();
-            if diverged {
-                samples.fill([f32::NAN; 2]);
-            }
-            let logits: Vec<f64> = logits.iter().map(|&logit| logit.into()).collect();
-            let (real, generated) = logits.split_at(logits.len() / 2);
-            let [discriminator_loss, generator_loss] =
-                loss.values(real, generated).map(|value| (!diverged).then_some(value));
-            let (modes, good) = ring::score(samples);
+            let [discriminator_loss, generator_loss] = [0, 1].map(|i| losses.map(|both| both[i]));
+            let (modes, good) = is_ring.then(|| ring::score(samples.as_chunks().0)).unzip();
             Metrics {
                 seed,
                 step,
@@ -203,7 +179,55 @@ impl Trainer {
             self.history.truncate(self.history.len() - runs);
         }
         self.history.par_extend(metrics);
-        Ok(&self.history[self.history.len() - runs..])
+        Ok(self.latest())
+    }
+
+    /// `count` samples of each run in turn, each with the data's [axes](super::Data::axes). They
+    /// follow from the seed and the step, so more samples begin with the fewer. Those of a run that
+    /// diverged are NaN. It does not change the course of training.
+    ///
+    /// # Errors
+    /// [`Error::Input`](crate::Error::Input) for over 2^31 values in all.
+    /// [`Error::Device`](crate::Error::Device) if the device fails.
+    pub fn sample(&mut self, count: usize) -> Result<Vec<f32>> {
+        let (view, runs, shape) = (self.plan.samples, self.config.runs, self.config.data.shape());
+        let ([rows, size], pixels) = (view.shape(), shape.height * shape.width);
+        let most = MOST_VALUES / (runs * size);
+        ensure!(count <= most, Input, "{count} samples are too many; draw at most {most}");
+        let mut samples = vec![0.0; runs * count * size];
+        for first in (0..count).step_by(rows) {
+            let ops = self.plan.sample(first..count.min(first + rows));
+            self.executor.run(&ops, self.step..self.step + 1)?;
+            let found = self.executor.read(view.tensor)?;
+            let each = samples.par_chunks_mut(count * size).zip(found.par_chunks(view.size()));
+            each.for_each(|(own, found)| {
+                for (sample, found) in own[first * size..].chunks_mut(size).zip(found.chunks(size))
+                {
+                    for (channel, plane) in sample.chunks_mut(pixels).enumerate() {
+                        let values = found[channel..].iter().step_by(shape.channels);
+                        plane.iter_mut().zip(values).for_each(|(to, &from)| *to = from);
+                    }
+                }
+            });
+        }
+        blank(&mut samples, &self.diverged()?);
+        Ok(samples)
+    }
+
+    /// Each run's two losses on the last batch that its discriminator saw, unless it diverged.
+    ///
+    /// # Errors
+    /// [`Error::Device`](crate::Error::Device) if the device fails.
+    pub fn losses(&mut self) -> Result<Vec<Option<[f64; 2]>>> {
+        let (view, diverged) = (self.plan.logits, self.diverged()?);
+        let logits = Vec::from_iter(self.executor.read(view.tensor)?.into_iter().map(f64::from));
+        let each = logits.par_chunks(view.size()).zip(diverged);
+        let loss = self.config.loss;
+        let losses = each.map(|(logits, diverged)| {
+            let (real, generated) = logits.split_at(logits.len() / 2);
+            diverged.is_none().then(|| loss.values(real, generated))
+        });
+        Ok(losses.collect())
     }
 
     fn diverged(&mut self) -> Result<Vec<Option<u32>>> {
@@ -213,6 +237,11 @@ impl Trainer {
     /// The settings.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// The operations that it runs.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
     }
 
     /// Where it runs.
@@ -235,9 +264,20 @@ impl Trainer {
         &self.history
     }
 
-    /// The latest evaluation's [`ring::SAMPLES`] samples of each run in turn. Those of a run that
-    /// diverged are NaN.
-    pub fn samples(&self) -> &[[f32; 2]] {
+    /// The metrics of every run at the latest evaluation.
+    pub fn latest(&self) -> &[Metrics] {
+        &self.history[self.history.len().saturating_sub(self.config.runs)..]
+    }
+
+    /// The latest evaluation's [`SAMPLES`] samples of each run, as [`sample`](Self::sample) gives
+    /// them. There are none until this trainer has evaluated.
+    pub fn samples(&self) -> &[f32] {
         &self.samples
     }
+}
+
+/// Sets the values of each run that diverged to NaN.
+fn blank(values: &mut [f32], diverged: &[Option<u32>]) {
+    let each = values.chunks_mut((values.len() / diverged.len()).max(1)).zip(diverged);
+    each.filter(|(_, step)| step.is_some()).for_each(|(values, _)| values.fill(f32::NAN));
 }

@@ -1,18 +1,25 @@
 //! Networks as lists of primitive operations, and the two executors that run them.
 //!
-//! Every tensor exists once for each of several independent runs. [`Cpu`] gives each run to a
-//! thread; [`Wgsl`] covers all runs with each dispatch.
+//! A [`Blueprint`] lists a network's layers. [`Network`] gives it tensors, and turns its forward
+//! and backward passes into [`Op`]s. Every tensor exists once for each of several independent
+//! runs. [`Cpu`] shares the runs and their large operations among threads; [`Wgsl`] covers all
+//! runs with each dispatch.
+//!
+//! A batch of images is a matrix with a row for each pixel of each example, and a column for each
+//! channel.
 
 mod cpu;
-mod mlp;
+mod network;
 mod op;
-mod primitives;
+mod tensor;
 mod twin;
 mod wgsl;
+mod window;
 
-pub use cpu::Cpu;
-pub use mlp::Mlp;
-pub use op::{Curve, Executor, Finish, LARGEST, Layout, Op, Tensor, View};
-pub use primitives::Real;
+pub use cpu::{Cpu, Real};
+pub use network::{Blueprint, Layer, Network, Shape, Start};
+pub use op::{Curve, Executor, Finish, LARGEST, Op, Pass, Term};
+pub use tensor::{Layout, Tensor, View};
 pub use twin::check_against_twin;
 pub use wgsl::Wgsl;
+pub use window::{Filter, Window};

@@ -1,5 +1,6 @@
 //! The primitive operations, and what an executor offers.
 
+use super::{Tensor, View, Window};
 use crate::error::Result;
 use crate::rules::Spec;
 use std::ops::Range;
@@ -9,86 +10,66 @@ use std::ops::Range;
 /// product of two such values is 1e34. The optimizer kernels are checked up to the same size.
 pub const LARGEST: f32 = 1e17;
 
-/// Names one buffer of each run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tensor(pub(super) usize);
-
-/// The tensors of one run.
-#[derive(Clone, Debug, Default)]
-pub struct Layout {
-    pub(super) sizes: Vec<usize>,
-}
-
-impl Layout {
-    /// Adds a tensor, which starts at zero, and returns all of it as a matrix.
-    pub fn add(&mut self, rows: usize, columns: usize) -> View {
-        self.sizes.push(rows * columns);
-        View { tensor: Tensor(self.sizes.len() - 1), offset: 0, rows, columns, transposed: false }
-    }
-}
-
-/// A dense row-major matrix inside a tensor, or the transpose of one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct View {
-    /// Where it lies.
-    pub tensor: Tensor,
-    pub(super) offset: usize,
-    pub(super) rows: usize,
-    pub(super) columns: usize,
-    pub(super) transposed: bool,
-}
-
-impl View {
-    /// The `rows` by `columns` matrix that starts `offset` elements into this one.
-    pub(crate) fn part(self, offset: usize, rows: usize, columns: usize) -> Self {
-        assert!(!self.transposed && offset + rows * columns <= self.size(), "a part lies inside");
-        Self { offset: self.offset + offset, rows, columns, ..self }
-    }
-
-    /// Some of the rows.
-    pub(crate) fn rows(self, rows: Range<usize>) -> Self {
-        self.part(rows.start * self.columns, rows.len(), self.columns)
-    }
-
-    pub(super) fn transpose(self) -> Self {
-        Self { rows: self.columns, columns: self.rows, transposed: !self.transposed, ..self }
-    }
-
-    /// The number of elements.
-    pub fn size(self) -> usize {
-        self.rows * self.columns
-    }
-
-    /// Its positions in the tensor.
-    pub fn range(self) -> Range<usize> {
-        self.offset..self.offset + self.size()
-    }
-
-    /// The distances from an element to the next row's and to the next column's.
-    pub(super) fn strides(self) -> [usize; 2] {
-        if self.transposed { [1, self.rows] } else { [self.columns, 1] }
-    }
-}
-
 /// What is done to a product before it is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Finish {
     /// Nothing.
     Plain,
     /// This row is added to each row.
     Bias(View),
-    /// This row is added to each row, and negative results become zero.
-    BiasRelu(View),
-    /// Entries become zero where this matrix is not positive: ReLU's backward pass.
-    Gate(View),
+    /// This row is added to each row, and negative results are multiplied by the leak, from 0 to 1.
+    BiasRelu(View, f64),
+    /// Entries are multiplied by the leak where this matrix is not positive: ReLU's backward pass.
+    Gate(View, f64),
 }
 
 impl Finish {
     pub(super) fn operand(self) -> Option<View> {
         match self {
             Self::Plain => None,
-            Self::Bias(view) | Self::BiasRelu(view) | Self::Gate(view) => Some(view),
+            Self::Bias(view) | Self::BiasRelu(view, _) | Self::Gate(view, _) => Some(view),
         }
+    }
+}
+
+/// Which of a convolution's three products is taken. `P` has a row for each pixel of the small
+/// images `S`, with the patch of the large images `L` that the filter covers there. The weights
+/// `W` have a row for each tap and channel of `L`, and a column for each channel of `S`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// `S = P W`, from `L` and `W`.
+    Forward,
+    /// `L` is the sum of the patches `S Wᵀ`, from `S` and `W`.
+    Transposed,
+    /// `W = Pᵀ S`, from `L` and `S`.
+    Weights,
+}
+
+/// A number times up to two matrices, element by element. A matrix with fewer rows than the
+/// result has each repeated in place, and so has one with a single column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    pub(super) scale: f64,
+    pub(super) factors: [Option<View>; 2],
+}
+
+impl Term {
+    /// Zero.
+    pub const ZERO: Self = Self::constant(0.0);
+
+    /// `value` everywhere.
+    pub const fn constant(value: f64) -> Self {
+        Self { scale: value, factors: [None; 2] }
+    }
+
+    /// `scale * matrix`.
+    pub const fn of(scale: f64, matrix: View) -> Self {
+        Self { scale, factors: [Some(matrix), None] }
+    }
+
+    /// `scale * first * second`.
+    pub const fn product(scale: f64, first: View, second: View) -> Self {
+        Self { scale, factors: [Some(first), Some(second)] }
     }
 }
 
@@ -116,17 +97,49 @@ impl Curve {
 
 /// One operation on each run. Only the operands of a product may be transposed, and an output
 /// never shares its tensor with an input.
-#[derive(Clone, Debug)]
+///
+/// Random values follow from the run's seed, the step and `stream`, and an operation draws at most
+/// [`MOST_DRAWS`](Self::MOST_DRAWS).
+#[derive(Clone, Debug, PartialEq)]
 #[expect(missing_docs, reason = "each variant's line defines its fields")]
 pub enum Op {
-    /// `out = spread * normal noise`, plus a random row of `table` for each row. The values follow
-    /// from the run's seed, the step and `stream`, which is below 2^11; `out` has under 2^20 values.
+    /// `out = spread * normal noise`, plus a random row of `table` for each row.
     Draw { out: View, stream: u32, spread: f32, table: Option<View> },
+    /// `out` is uniform noise between `-bound` and `bound`.
+    Uniform { out: View, stream: u32, bound: f32 },
+    /// Each row of `out` is a random one of the [shared](super::Layout::share) images, scaled to
+    /// [-1, 1], with the channels last.
+    Pixels { out: View, stream: u32 },
+    /// Each row of `out` is 1 at the label of the image that `Pixels` takes from this stream, and
+    /// otherwise 0. Images without labels are of class 0.
+    Labels { out: View, stream: u32 },
     /// `out = finish(left * right)`. A result above [`LARGEST`] marks the run as diverged, before
     /// a ReLU can hide it.
     Product { left: View, right: View, out: View, finish: Finish },
-    /// `out` is the sum of the rows of `input`.
-    ColumnSums { input: View, out: View },
+    /// A `Product` with the patches of images. [`Pass::Weights`] takes only [`Finish::Plain`].
+    Convolve { pass: Pass, window: Window, left: View, right: View, out: View, finish: Finish },
+    /// Each pixel of the small images `out` is `scale` times the sum of those under the filter.
+    Pool { window: Window, scale: f64, input: View, out: View },
+    /// The transpose of `Pool`, from small images to large ones.
+    Spread { window: Window, scale: f64, input: View, out: View },
+    /// Each value of the small images `out` is the largest under the filter.
+    MaxPool { window: Window, input: View, out: View },
+    /// The backward pass of `MaxPool` on `values`: each of `input` goes to the first maximum.
+    Route { window: Window, values: View, input: View, out: View },
+    /// Row `i` of `out` is `scale` times the sum of the `i`th equal group of the rows of
+    /// `input * times`. A result above the square of [`LARGEST`] marks the run as diverged.
+    ColumnSums { input: View, times: Option<View>, scale: f64, out: View },
+    /// `out` is the sum of `terms`. A result above [`LARGEST`] marks the run as diverged.
+    Blend { terms: [Term; 2], out: View },
+    /// `out = input` where `by` is positive, and `leak * input` elsewhere.
+    Rectify { input: View, by: View, leak: f64, out: View },
+    /// `out = tanh(input)`.
+    Tanh { input: View, out: View },
+    /// `out = 1 / sqrt(input + shift)`, for `input` that is not negative and `shift` above 1e-30.
+    InverseRoot { input: View, shift: f64, out: View },
+    /// Up to step `from`, `out = input`. After it, `out` moves towards `input` by the share that
+    /// keeps it the mean since then, or by `least` if that is more.
+    Average { input: View, from: u32, least: f64, out: View },
     /// `out = scale * curve'(sign * logits)`, where `sign` is 1 or -1.
     Slope { logits: View, out: View, curve: Curve, sign: f32, scale: f32 },
     /// `out = input`.
@@ -139,18 +152,88 @@ pub enum Op {
 }
 
 impl Op {
+    /// The most values of one random operation.
+    pub const MOST_DRAWS: usize = 1 << 20;
+
+    /// `out = term`.
+    pub const fn set(out: View, term: Term) -> Self {
+        Self::Blend { terms: [term, Term::ZERO], out }
+    }
+
+    /// Row `i` of `out` is the sum of the `i`th equal group of the rows of `input`.
+    pub const fn sums(input: View, out: View) -> Self {
+        Self::ColumnSums { input, times: None, scale: 1.0, out }
+    }
+
     /// The matrices that it reads, and the one that it writes. An update has neither.
-    pub(super) fn views(&self) -> (Vec<View>, Option<View>) {
-        match *self {
-            Self::Draw { out, table, .. } => (Vec::from_iter(table), Some(out)),
-            Self::Product { left, right, out, finish } => {
-                ([left, right].into_iter().chain(finish.operand()).collect(), Some(out))
+    pub(crate) fn views(&self) -> (Vec<View>, Option<View>) {
+        let inputs = match *self {
+            Self::Draw { table, .. } => Vec::from_iter(table),
+            Self::Product { left, right, finish, .. }
+            | Self::Convolve { left, right, finish, .. } => {
+                [left, right].into_iter().chain(finish.operand()).collect()
             }
-            Self::ColumnSums { input, out }
-            | Self::Slope { logits: input, out, .. }
-            | Self::Copy { input, out } => (vec![input], Some(out)),
-            Self::Watch { input, .. } => (vec![input], None),
-            Self::Update { .. } => (vec![], None),
+            Self::ColumnSums { input, times, .. } => [input].into_iter().chain(times).collect(),
+            Self::Blend { terms, .. } => terms.iter().flat_map(|t| t.factors).flatten().collect(),
+            Self::Route { input, values: other, .. } | Self::Rectify { input, by: other, .. } => {
+                vec![input, other]
+            }
+            Self::Pool { input, .. }
+            | Self::Spread { input, .. }
+            | Self::MaxPool { input, .. }
+            | Self::Tanh { input, .. }
+            | Self::InverseRoot { input, .. }
+            | Self::Average { input, .. }
+            | Self::Slope { logits: input, .. }
+            | Self::Copy { input, .. }
+            | Self::Watch { input, .. } => vec![input],
+            Self::Uniform { .. }
+            | Self::Pixels { .. }
+            | Self::Labels { .. }
+            | Self::Update { .. } => vec![],
+        };
+        (inputs, self.out())
+    }
+
+    pub(super) fn out(&self) -> Option<View> {
+        match *self {
+            Self::Draw { out, .. }
+            | Self::Uniform { out, .. }
+            | Self::Pixels { out, .. }
+            | Self::Labels { out, .. }
+            | Self::Product { out, .. }
+            | Self::Convolve { out, .. }
+            | Self::Pool { out, .. }
+            | Self::Spread { out, .. }
+            | Self::MaxPool { out, .. }
+            | Self::Route { out, .. }
+            | Self::ColumnSums { out, .. }
+            | Self::Blend { out, .. }
+            | Self::Rectify { out, .. }
+            | Self::Tanh { out, .. }
+            | Self::InverseRoot { out, .. }
+            | Self::Average { out, .. }
+            | Self::Slope { out, .. }
+            | Self::Copy { out, .. } => Some(out),
+            Self::Watch { .. } | Self::Update { .. } => None,
+        }
+    }
+
+    /// The most terms in the sum that gives one element.
+    pub(crate) fn depth(&self) -> usize {
+        match *self {
+            Self::Product { left, .. } => left.columns,
+            Self::Convolve { pass: Pass::Weights, right, .. } => right.rows,
+            Self::Convolve { pass: Pass::Forward, right, .. } => right.rows,
+            Self::Convolve { pass: Pass::Transposed, window, left, .. } => {
+                window.taps() * left.columns
+            }
+            Self::Pool { window, .. }
+            | Self::Spread { window, .. }
+            | Self::Route { window, .. } => window.taps(),
+            Self::ColumnSums { input, out, .. } => input.rows / out.rows,
+            Self::Blend { .. } => 2,
+            _ => 1,
         }
     }
 

@@ -2,7 +2,9 @@
 
 mod claims;
 mod derivation;
+mod grid;
 mod junit;
+mod output;
 mod plot;
 mod training;
 mod verification;
@@ -10,6 +12,6 @@ mod verification;
 pub use claims::claims_page;
 pub use derivation::Proof;
 pub use junit::finding_junit;
-pub use plot::{samples_png, samples_text};
-pub use training::{Output, Training};
+pub use output::{Output, samples_png, samples_text};
+pub use training::Training;
 pub use verification::{Verdict, Verification};

@@ -1,8 +1,8 @@
 //! The generator's samples over the ring's eight modes.
 
-use super::training::mean;
+use super::training::{good, mean, modes};
 use crate::error::Cause;
-use crate::gan::{Metrics, Trainer, ring};
+use crate::gan::{Metrics, SAMPLES, Trainer, ring};
 use kuva::backend::png::PngBackend;
 use kuva::plot::{LinePlot, ScatterPlot};
 use kuva::render::figure::Figure;
@@ -18,17 +18,13 @@ const GOOD: &str = "#1565c0";
 const STRAY: &str = "#e65100";
 
 /// A panel of samples for each of the first runs, and the course of training below them.
-///
-/// # Errors
-/// If the picture cannot be encoded.
-pub fn samples_png(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
-    let (config, history) = (trainer.config(), trainer.history());
-    let latest = &history[history.len().saturating_sub(config.runs)..];
-    let runs = latest.iter().zip(trainer.samples().chunks(ring::SAMPLES)).take(PANELS);
+pub(super) fn ring_png(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
+    let (config, samples) = (trainer.config(), trainer.samples().as_chunks().0);
+    let runs = trainer.latest().iter().zip(samples.chunks(SAMPLES)).take(PANELS);
     let mut panels: Vec<_> = runs.map(|(run, samples)| scatter(run, samples)).collect();
     let shown = panels.len();
-    panels.push(course(trainer, "modes covered", ring::MODES as f64, |run| run.modes as f64));
-    panels.push(course(trainer, "good samples (%)", 100.0, |run| 100.0 * run.good));
+    panels.push(course(trainer, "modes covered", ring::MODES as f64, modes));
+    panels.push(course(trainer, "good samples (%)", 100.0, |run| 100.0 * good(run)));
 
     // One run fills a row with its curves; several get a grid with the curves in a row below.
     let columns = match shown {
@@ -77,7 +73,7 @@ fn scatter(run: &Metrics, samples: &[[f32; 2]]) -> (Vec<Plot>, Layout) {
     let mut title = match run.diverged_step {
         Some(step) => format!("seed {}: diverged at step {step}", run.seed),
         None => {
-            format!("seed {}: {} of 8 modes, {:.0}% good", run.seed, run.modes, 100.0 * run.good)
+            format!("seed {}: {} of 8 modes, {:.0}% good", run.seed, modes(run), 100.0 * good(run))
         }
     };
     let hidden = 100 * (samples.len() - points.len()) / samples.len().max(1);
@@ -120,7 +116,7 @@ fn is_shown(point: &[f32; 2]) -> bool {
 
 /// One run's samples as lines of text. Denser cells get heavier marks, and each mode's centre
 /// stands between brackets.
-pub fn samples_text(samples: &[[f32; 2]]) -> String {
+pub(super) fn ring_text(samples: &[[f32; 2]]) -> String {
     // A character is about twice as tall as it is wide.
     const ROWS: usize = 21;
     const COLUMNS: usize = 43;

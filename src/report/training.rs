@@ -1,66 +1,82 @@
-//! The report of a batch of training runs, and the folder that holds it.
+//! The report of a batch of training runs.
 
-use super::samples_png;
-use crate::error::{Cause, Error, Result};
-use crate::formats::{to_npy, write_atomically};
-use crate::gan::{Checkpoint, Metrics, Trainer, ring};
+use crate::gan::{Metrics, Summary, Trainer};
 use crate::gpu::Device;
 use serde::Serialize;
-use std::path::{Path, PathBuf};
 
 /// A batch at its latest evaluation. It serialises to the JSON of `unspiral train`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Training {
     device: Device,
+    data: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    images: Option<Summary>,
+    model: String,
+    width: usize,
+    batch: usize,
+    /// The discriminator's and the generator's.
+    parameters: [usize; 2],
     discriminator: String,
     generator: String,
     order: String,
     loss: String,
     steps: u32,
+    #[serde(flatten)]
+    ring: Option<RingMeans>,
+    /// One row for each run, diverged or not.
+    pub runs: Vec<Metrics>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+struct RingMeans {
     mean_modes: f64,
     /// `None` for a single run.
     modes_standard_error: Option<f64>,
     mean_good: f64,
-    /// One row for each run, diverged or not.
-    pub runs: Vec<Metrics>,
 }
 
 impl Training {
     /// The state of `trainer` at its latest evaluation.
     pub fn new(trainer: &Trainer) -> Self {
-        let (config, history) = (trainer.config(), trainer.history());
-        let runs = &history[history.len().saturating_sub(config.runs)..];
-        let (mean_modes, modes_standard_error) = mean_modes(runs);
+        let (config, runs) = (trainer.config(), trainer.latest());
+        let images = config.data.summary();
         Self {
             device: trainer.device().clone(),
+            data: config.data.to_string(),
+            images,
+            model: config.model.to_string(),
+            width: config.width,
+            batch: config.batch,
+            parameters: trainer.plan().networks.each_ref().map(|network| network.params.size()),
             discriminator: config.discriminator.to_string(),
             generator: config.generator.to_string(),
             order: config.order.to_string(),
             loss: config.loss.to_string(),
             steps: trainer.step(),
-            mean_modes,
-            modes_standard_error,
-            mean_good: mean(runs, |run| run.good),
+            ring: images.is_none().then(|| RingMeans::of(runs)),
             runs: runs.to_vec(),
         }
     }
 
     /// The settings, a table of the runs, and their means.
     pub fn text(&self) -> String {
-        let Self { device, discriminator, generator, order, loss, steps, mean_modes, .. } = self;
+        let Self { device, data, model, width, batch, parameters: [first, second], .. } = self;
+        let Self { discriminator, generator, order, loss, steps, .. } = self;
+        let columns = self.ring.map_or("D's loss  G's loss", |_| "modes  good");
         let mut lines = vec![
             format!("device         {device}"),
+            format!("data           {data}"),
+            format!("model          {model} of width {width}, {first} + {second} parameters"),
             format!("discriminator  {discriminator}"),
             format!("generator      {generator}"),
-            format!("play           {order}, {loss} loss, {steps} steps\n"),
-            format!("{:>8}  modes  good", "seed"),
+            format!("play           {order}, {loss} loss, {steps} steps, batch {batch}\n"),
+            format!("{:>8}  {columns}", "seed"),
         ];
-        lines.extend(self.runs.iter().map(|run| match run.diverged_step {
-            Some(step) => format!("{:>8}  diverged at step {step}", run.seed),
-            None => format!("{:>8}  {:>5}  {:>3.0}%", run.seed, run.modes, 100.0 * run.good),
-        }));
-        if let Some(error) = self.modes_standard_error {
-            let (runs, good) = (self.runs.len(), 100.0 * self.mean_good);
+        lines.extend(self.runs.iter().map(|run| format!("{:>8}  {}", run.seed, row(run))));
+        if let Some(RingMeans { mean_modes, modes_standard_error: Some(error), mean_good }) =
+            self.ring
+        {
+            let (runs, good) = (self.runs.len(), 100.0 * mean_good);
             let mut line = format!(
                 "\n{mean_modes:.2} modes (standard error {error:.2}) and {good:.0}% good over {runs} runs"
             );
@@ -74,75 +90,33 @@ impl Training {
     }
 }
 
+fn row(run: &Metrics) -> String {
+    let [first, second] =
+        [run.discriminator_loss, run.generator_loss].map(|x| x.unwrap_or(f64::NAN));
+    match (run.diverged_step, run.modes) {
+        (Some(step), _) => format!("diverged at step {step}"),
+        (None, Some(modes)) => format!("{modes:>5}  {:>3.0}%", 100.0 * good(run)),
+        (None, None) => format!("{first:>8.3}  {second:>8.3}"),
+    }
+}
+
+impl RingMeans {
+    fn of(runs: &[Metrics]) -> Self {
+        let mean_modes = mean(runs, modes);
+        let variance = mean(runs, |run| (modes(run) - mean_modes).powi(2));
+        let error = (runs.len() > 1).then(|| (variance / (runs.len() - 1) as f64).sqrt());
+        Self { mean_modes, modes_standard_error: error, mean_good: mean(runs, good) }
+    }
+}
+
+pub(super) fn modes(run: &Metrics) -> f64 {
+    run.modes.unwrap_or(0) as f64
+}
+
+pub(super) fn good(run: &Metrics) -> f64 {
+    run.good.unwrap_or(0.0)
+}
+
 pub(super) fn mean(runs: &[Metrics], value: impl Fn(&Metrics) -> f64) -> f64 {
     runs.iter().map(value).sum::<f64>() / runs.len() as f64
-}
-
-fn mean_modes(runs: &[Metrics]) -> (f64, Option<f64>) {
-    let centre = mean(runs, |run| run.modes as f64);
-    let variance = mean(runs, |run| (run.modes as f64 - centre).powi(2));
-    (centre, (runs.len() > 1).then(|| (variance / (runs.len() - 1) as f64).sqrt()))
-}
-
-const CHECKPOINT: &str = "checkpoint.safetensors";
-type Render = fn(&Trainer) -> Result<Vec<u8>, Cause>;
-const VIEWS: [(&str, Render); 3] =
-    [("samples.npy", samples_npy), ("metrics.csv", metrics_csv), ("samples.png", samples_png)];
-
-/// The folder that a batch is saved in.
-#[derive(Clone, Debug)]
-pub struct Output(PathBuf);
-
-impl Output {
-    /// Makes sure that `folder` exists and can be written, before any work is done.
-    ///
-    /// # Errors
-    /// [`Error::File`] if it cannot, or if it holds a run and `replace` is false.
-    pub fn claim(folder: &Path, replace: bool) -> Result<Self> {
-        let names = VIEWS.map(|(name, _)| name).into_iter().chain([CHECKPOINT]);
-        let taken =
-            names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok());
-        if let Some(path) = taken.filter(|_| !replace) {
-            let advice =
-                "choose another folder, continue it with --resume, or replace it with --overwrite";
-            return Err(Error::file(&path, "a run is already here", advice));
-        }
-        let probe = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-        probe.map_err(|cause| Error::file(folder, cause, "give a folder that you can write to"))?;
-        Ok(Self(folder.to_owned()))
-    }
-
-    /// The checkpoint in `folder`.
-    ///
-    /// # Errors
-    /// As [`Checkpoint::load`].
-    pub fn checkpoint_in(folder: &Path) -> Result<Checkpoint> {
-        Checkpoint::load(&folder.join(CHECKPOINT))
-    }
-
-    /// Writes the checkpoint, and then the samples, metrics and plot of the latest evaluation,
-    /// which all follow from it. Each file is replaced atomically.
-    ///
-    /// # Errors
-    /// [`Error::File`] if one cannot be written.
-    pub fn save(&self, trainer: &mut Trainer) -> Result<()> {
-        trainer.checkpoint()?.save(&self.0.join(CHECKPOINT))?;
-        VIEWS.into_iter().try_for_each(|(name, render)| {
-            let path = self.0.join(name);
-            let bytes =
-                render(trainer).map_err(|cause| Error::file(&path, cause, "please report this"))?;
-            write_atomically(&path, &bytes)
-        })
-    }
-}
-
-fn samples_npy(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
-    let shape = [trainer.config().runs, ring::SAMPLES, 2].map(|len| len as u64);
-    Ok(to_npy(&shape, trainer.samples().as_flattened())?)
-}
-
-fn metrics_csv(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    trainer.history().iter().try_for_each(|row| writer.serialize(row))?;
-    Ok(writer.into_inner()?)
 }

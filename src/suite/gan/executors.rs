@@ -2,7 +2,7 @@
 
 use crate::conformance::{Coverage, Verified};
 use crate::error::{Result, ensure};
-use crate::gan::{Config, Loss, Plan};
+use crate::gan::{Config, Loss, Plan, SAMPLES};
 use crate::gpu::{Gpu, Kernel};
 use crate::nn::{Cpu, Executor, Op, Tensor, Wgsl, check_against_twin};
 use crate::suite::check::{Evidence, Options};
@@ -59,7 +59,7 @@ impl<'a> Bench<'a> {
 }
 
 /// An executor that alters each operation before it runs it.
-struct Faulty(Box<dyn Executor>, fn(&mut Op));
+pub(super) struct Faulty(pub(super) Box<dyn Executor>, pub(super) fn(&mut Op));
 
 impl Executor for Faulty {
     fn write(&mut self, tensor: Tensor, values: &[f32]) -> Result<()> {
@@ -78,7 +78,7 @@ impl Executor for Faulty {
     }
 }
 
-type Fault = (&'static str, fn(&mut Op));
+pub(super) type Fault = (&'static str, fn(&mut Op));
 
 const FAULTS: [Fault; 4] = [
     ("noise 1% too wide", |op| {
@@ -87,7 +87,7 @@ const FAULTS: [Fault; 4] = [
         }
     }),
     ("a backward pass that ignores ReLU", |op| {
-        if let Op::Product { finish: finish @ crate::nn::Finish::Gate(_), .. } = op {
+        if let Op::Product { finish: finish @ crate::nn::Finish::Gate(..), .. } = op {
             *finish = crate::nn::Finish::Plain;
         }
     }),
@@ -129,7 +129,8 @@ pub(super) fn against_twin(options: &Options, gpu: Option<&Gpu>) -> Result<Evide
             "under {order}, steps run together differ from steps run one by one"
         );
         if loss == Loss::Saturating {
-            coverage.merge(bench.check(&mut *batched, &bench.plan.evaluate, 60)?);
+            let ops = [bench.plan.sample(0..SAMPLES), bench.plan.evaluate.clone()].concat();
+            coverage.merge(bench.check(&mut *batched, &ops, 60)?);
             for (name, fault) in FAULTS {
                 let mut faulty = Faulty(batched, fault);
                 rejection(name, bench.check(&mut faulty, &bench.plan.step, 61))?;

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::gan::{Config, Loss, Plan};
-use crate::nn::{Cpu, Executor, Op};
+use crate::nn::{Cpu, Executor, Finish, Op};
 use crate::scalar::largest;
 use crate::suite::check::{Evidence, Options};
 use crate::suite::property::mostly_rejected;
@@ -24,9 +24,9 @@ fn forward(cpu: &mut Cpu<f64>, plan: &Plan, ops: &[Op]) -> Result<Pass> {
     cpu.run(ops, STEP..STEP + 1)?;
     let logits = cpu.values(0, plan.logits).to_vec();
     let mut sides: Vec<_> = logits.iter().map(|logit| logit.abs() > 1.0).collect();
-    for network in &plan.networks {
-        for &hidden in &network.values[1..network.depth()] {
-            sides.extend(cpu.values(0, hidden).iter().map(|&value| value > 0.0));
+    for op in ops {
+        if let Op::Product { out, finish: Finish::BiasRelu(..), .. } = *op {
+            sides.extend(cpu.values(0, out).iter().map(|&value| value > 0.0));
         }
     }
     Ok(Pass { logits, sides })
@@ -63,11 +63,11 @@ fn check_player(
     let (network, mut ops) = (&plan.networks[player], plan.forward(0));
     forward(cpu, plan, &ops)?;
     cpu.run(&plan.backward(player), STEP..STEP + 1)?;
-    ops.retain(|op| !matches!(op, Op::Draw { .. }));
     // A logit comes from 8 layers of at most 33 roundings, each of about the largest activation.
-    let views = plan.networks.iter().flat_map(|network| &network.values);
-    let size = largest(views.map(|&view| largest(cpu.values(0, view).iter().map(|x| x.abs()))));
+    let views = ops.iter().filter_map(|op| op.views().1);
+    let size = largest(views.map(|view| largest(cpu.values(0, view).iter().map(|x| x.abs()))));
     let rounding = 8.0 * 33.0 * f64::EPSILON * (1.0 + size);
+    ops.retain(|op| !matches!(op, Op::Draw { .. }));
 
     let grads = cpu.values(0, network.grads).to_vec();
     let check = |cpu: &mut Cpu<f64>, (i, &gradient): (usize, &f64)| {

@@ -1,7 +1,10 @@
-//! The `gan` group: the networks' gradients, the two executors, and training on the ring.
+//! The `gan` group: the networks' gradients, the two executors, and training.
 
+mod cases;
 mod executors;
 mod gradients;
+mod images;
+mod layers;
 mod training;
 
 use super::check::{Check, Group};
@@ -10,9 +13,16 @@ pub(super) fn checks() -> Vec<Check> {
     let group = Group::Gan;
     vec![
         Check::on_host(group, "gradients", gradients::finite_differences),
+        Check::on_host(group, "layers/gradients", layers::finite_differences),
+        Check::on_host(group, "layers/pytorch", layers::against_pytorch),
+        Check::on_host(group, "cpu/layers", |options| layers::against_twin(options, None)),
         Check::on_host(group, "cpu/executor", |options| executors::against_twin(options, None)),
         Check::on_host(group, "cpu/divergence", |options| executors::divergence(options, None)),
         Check::on_host(group, "cpu/ring", |options| training::contrasts(options, None)),
+        Check::on_host(group, "cpu/images", |options| images::models(options, None)),
+        Check::on_adapter(group, "wgsl/layers", |options, gpu| {
+            layers::against_twin(options, Some(gpu))
+        }),
         Check::on_adapter(group, "wgsl/executor", |options, gpu| {
             executors::against_twin(options, Some(gpu))
         }),
@@ -24,5 +34,6 @@ pub(super) fn checks() -> Vec<Check> {
             true => training::contrasts(options, Some(gpu)),
             false => training::short_form(options, gpu),
         }),
+        Check::on_adapter(group, "wgsl/images", |options, gpu| images::models(options, Some(gpu))),
     ]
 }

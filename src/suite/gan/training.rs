@@ -24,7 +24,7 @@ fn mean_modes(config: &Config, steps: u32, gpu: Option<&Gpu>) -> Result<f64> {
             run.seed, config.discriminator
         )));
     }
-    Ok(runs.iter().map(|run| run.modes).sum::<usize>() as f64 / runs.len() as f64)
+    Ok(runs.iter().filter_map(|run| run.modes).sum::<usize>() as f64 / runs.len() as f64)
 }
 
 /// An independent run in JAX, over 30 seeds, gave 7.83, 7.37 and 3.03 modes. Each limit is at
