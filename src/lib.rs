@@ -37,6 +37,9 @@ pub mod dynamics;
 
 pub mod spectrum;
 
+#[cfg(feature = "faer")]
+pub mod analysis;
+
 pub mod formats;
 
 #[cfg(feature = "wgsl")]

@@ -2,7 +2,7 @@
 //! unit circle. The polynomial is in `z`, and its leading coefficient is 1.
 
 use super::reals::times;
-use super::{Matrix, Polynomial, determinant};
+use super::{Polynomial, Ring, determinant, dot};
 use crate::error::{Error, Result};
 
 /// The Schur-Cohn determinants: every root is inside exactly when all are positive. The symbol `i`
@@ -37,18 +37,24 @@ pub fn schur_cohn(polynomial: &Polynomial) -> Result<Vec<Polynomial>> {
 /// Jury's conditions, for real coefficients: every root is inside exactly when all are positive.
 /// They are factors of the Schur-Cohn determinants, and much shorter.
 pub fn jury(polynomial: &Polynomial) -> Vec<Polynomial> {
-    let a = polynomial.coefficients("z");
+    jury_conditions(&polynomial.coefficients("z"))
+}
+
+/// [`jury`] for coefficients from the constant term up, of which the last is positive.
+pub fn jury_conditions<T: Ring>(a: &[T]) -> Vec<T> {
     let n = a.len().saturating_sub(1);
-    let inner = |size: usize, sign: i64| -> Matrix {
+    let inner = |size: usize, sign: i64| -> Vec<Vec<T>> {
         let entry = |i: usize, j: usize| {
-            let toeplitz = j.checked_sub(i).map(|k| a[n - k].clone()).unwrap_or_default();
-            let hankel = (i + j + 1).checked_sub(size).map(|k| a[k].clone()).unwrap_or_default();
-            toeplitz + hankel * Polynomial::from(sign)
+            let mut toeplitz = j.checked_sub(i).map_or(T::integer(0), |k| a[n - k].clone());
+            if let Some(k) = (i + j + 1).checked_sub(size) {
+                toeplitz.add_product(&a[k], &T::integer(sign));
+            }
+            toeplitz
         };
         (0..size).map(|i| (0..size).map(|j| entry(i, j)).collect()).collect()
     };
     let sizes = (1 + n % 2..n).step_by(2);
     let inners = sizes.flat_map(|size| [-1, 1].map(|sign| determinant(&inner(size, sign))));
-    let at = |z: i64| polynomial.substitute("z", &z.into()) * Polynomial::from(z).pow(n as u32);
+    let at = |z: i64| dot(a.iter().rev(), [T::integer(1), T::integer(z)].iter().cycle());
     [at(1), at(-1)].into_iter().chain(inners).collect()
 }

@@ -1,40 +1,45 @@
-//! Small square matrices of polynomials.
+//! Small square matrices over a ring.
 
-use super::{Polynomial, Rational};
+use super::{Polynomial, Ring, dot};
 
 /// The rows of a matrix.
 pub type Matrix = Vec<Vec<Polynomial>>;
 
 /// The product of two square matrices of one size.
-pub fn product(left: &Matrix, right: &Matrix) -> Matrix {
-    let entry = |row: &[Polynomial], column: usize| {
-        row.iter()
-            .zip(right)
-            .fold(Polynomial::default(), |sum, (a, other)| sum + a * &other[column])
-    };
+pub fn product<T: Ring>(left: &[Vec<T>], right: &[Vec<T>]) -> Vec<Vec<T>> {
+    let entry = |row, column: usize| dot(row, right.iter().map(|other| &other[column]));
     left.iter().map(|row| (0..right.len()).map(|column| entry(row, column)).collect()).collect()
 }
 
-/// `det(z I - matrix)`, by the Faddeev-LeVerrier recursion, which divides only by integers.
-pub fn characteristic_polynomial(matrix: &Matrix) -> Polynomial {
-    let (n, z) = (matrix.len(), Polynomial::symbol("z"));
-    let (mut polynomial, mut work) = (Polynomial::from(1), matrix.clone());
-    for k in 1..=n {
-        let trace = (0..n).fold(Polynomial::default(), |sum, i| sum + &work[i][i]);
-        let coefficient = trace * Polynomial::from(Rational::new((-1).into(), k.into()));
-        polynomial = polynomial * &z + &coefficient;
-        (0..n).for_each(|i| work[i][i] = work[i][i].clone() + &coefficient);
-        if k < n {
-            work = product(matrix, &work);
+/// The coefficients of `det(z I - matrix)` from the constant term up, by Berkowitz's recursion over
+/// the leading blocks, which never divides.
+pub fn characteristic<T: Ring>(matrix: &[Vec<T>]) -> Vec<T> {
+    let mut descending = vec![T::integer(1)];
+    for (k, row) in matrix.iter().enumerate() {
+        let mut series = vec![T::integer(1), row[k].negated()];
+        let mut column: Vec<T> = matrix[..k].iter().map(|above| above[k].negated()).collect();
+        for power in 1..=k {
+            series.push(dot(row, &column));
+            if power < k {
+                column = matrix[..k].iter().map(|above| dot(above, &column)).collect();
+            }
         }
+        descending = (0..k + 2).map(|n| dot(series[..=n].iter().rev(), &descending)).collect();
     }
-    polynomial
+    descending.reverse();
+    descending
 }
 
-/// The determinant of a matrix whose entries do not hold `z`.
-pub fn determinant(matrix: &Matrix) -> Polynomial {
-    let at_zero = characteristic_polynomial(matrix).substitute("z", &0.into());
-    if matrix.len().is_multiple_of(2) { at_zero } else { -at_zero }
+/// `det(z I - matrix)`.
+pub fn characteristic_polynomial(matrix: &Matrix) -> Polynomial {
+    let (z, highest_first) = (Polynomial::symbol("z"), characteristic(matrix).into_iter().rev());
+    highest_first.fold(Polynomial::default(), |sum, coefficient| sum * &z + coefficient)
+}
+
+/// The determinant.
+pub fn determinant<T: Ring>(matrix: &[Vec<T>]) -> T {
+    let at_zero = characteristic(matrix).swap_remove(0);
+    if matrix.len().is_multiple_of(2) { at_zero } else { at_zero.negated() }
 }
 
 #[cfg(test)]

@@ -2,17 +2,31 @@
 //! location of roots. The symbol `i` is the imaginary unit wherever a function says so.
 
 mod criteria;
+#[cfg(feature = "faer")]
+mod dyadic;
+#[cfg(feature = "faer")]
+mod isolate;
 mod matrix;
 mod notation;
 mod parse;
 mod polynomial;
 mod reals;
+mod ring;
 mod roots;
+#[cfg(feature = "faer")]
+mod univariate;
 
-pub use criteria::{jury, schur_cohn};
-pub use matrix::{Matrix, characteristic_polynomial, determinant, product};
+pub use criteria::{jury, jury_conditions, schur_cohn};
+#[cfg(feature = "faer")]
+pub(crate) use dyadic::Dyadic;
+#[cfg(feature = "faer")]
+pub(crate) use isolate::{Root, isolate};
+pub use matrix::{Matrix, characteristic, characteristic_polynomial, determinant, product};
 pub use notation::{Factored, Notation};
 pub use num_rational::BigRational as Rational;
 pub use polynomial::Polynomial;
 pub use reals::{Fraction, Reals};
+pub use ring::{Ring, dot};
 pub use roots::{Gaussian, Location, locate};
+#[cfg(feature = "faer")]
+pub(crate) use univariate::Univariate;

@@ -84,7 +84,7 @@ pub fn locate(coefficients: &[Gaussian], radius: &Rational) -> Result<Location> 
 }
 
 /// Integer coefficients from the constant term up, with no leading zero.
-type Integral = Vec<BigInt>;
+pub(super) type Integral = Vec<BigInt>;
 
 /// The real and imaginary parts of `(1 - i w)^n p(radius (1 + i w) / (1 - i w))`, scaled to integers
 /// with a real leading coefficient. The map takes the real axis to the circle, and the upper
@@ -124,7 +124,7 @@ fn trimmed(mut polynomial: Integral) -> Integral {
 /// The Cauchy index of `b / a` over the real line, for `b` of lower degree, and their greatest
 /// common divisor. It follows their Sturm sequence, and keeps the integers short by the exact
 /// divisions of the subresultant algorithm. Every scale is positive, so the signs stay.
-fn cauchy_index(mut a: Integral, mut b: Integral) -> (i64, Integral) {
+pub(super) fn cauchy_index(mut a: Integral, mut b: Integral) -> (i64, Integral) {
     let (mut index, mut last_lead, mut subresultant) = (0, BigInt::one(), BigInt::one());
     while let Some(lead) = b.last().cloned() {
         // Neighbours change sign at just one end of the line when their degrees differ by an odd gap.

@@ -1,10 +1,15 @@
 //! Arguments, printing and exit codes. Nothing outside this module prints or exits.
 
+mod analyze;
 mod devices;
+mod game;
+mod map;
 mod output;
 mod prove;
+mod simulate;
 mod traces;
 mod train;
+mod tune;
 mod verify;
 
 use clap::{Args, Parser, Subcommand};
@@ -43,6 +48,14 @@ enum Command {
     Identify(traces::IdentifyArguments),
     /// Say whether two traces of one probe are the same optimizer
     Diff(traces::DiffArguments),
+    /// Say whether an optimizer converges on a game, how fast, and why
+    Analyze(analyze::Arguments),
+    /// Find the settings that converge fastest on a game, or rank every method
+    Tune(tune::Arguments),
+    /// Give the spectral radius over two hyperparameters
+    Map(map::Arguments),
+    /// Run the real optimizer on a game, beside the predicted rate
+    Simulate(simulate::Arguments),
     /// Train a GAN, once its kernels have passed on the device
     Train(Box<train::Arguments>),
     /// List the adapters
@@ -101,6 +114,10 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
         Command::Check(arguments) => traces::check(&arguments, json),
         Command::Identify(arguments) => traces::identify(&arguments, json),
         Command::Diff(arguments) => traces::diff(&arguments, json),
+        Command::Analyze(arguments) => analyze::run(&arguments, json),
+        Command::Tune(arguments) => tune::run(&arguments, json),
+        Command::Map(arguments) => map::run(&arguments, json),
+        Command::Simulate(arguments) => simulate::run(&arguments, json),
         Command::Train(arguments) => train::run(&arguments, json),
         Command::Devices => devices::run(json),
     }

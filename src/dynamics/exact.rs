@@ -1,9 +1,9 @@
 //! A round of play in exact arithmetic, with symbols in the rules and in the game.
 
-use super::{Move, Order};
-use crate::algebra::{Fraction, Matrix, Polynomial, Reals, characteristic_polynomial};
+use super::{LinearPlay, Move, Order};
+use crate::algebra::{Matrix, Polynomial, characteristic_polynomial};
 use crate::error::{Result, ensure};
-use crate::program::{ExactRule, When};
+use crate::program::ExactRule;
 
 /// Linear rules playing the game whose joint gradient is `J x`, at any step after the first.
 ///
@@ -11,8 +11,9 @@ use crate::program::{ExactRule, When};
 #[derive(Clone, Debug)]
 pub struct ExactPlay {
     jacobian: Matrix,
-    /// For each parameter, its player and that player's rule.
-    owners: Vec<(usize, ExactRule)>,
+    /// Each parameter's player.
+    owners: Vec<usize>,
+    rules: Vec<ExactRule>,
     moves: Vec<Move>,
 }
 
@@ -26,12 +27,13 @@ impl ExactPlay {
         let mut owners = Vec::new();
         for (player, &(rule, size)) in players.iter().enumerate() {
             super::linearise::require_linear(rule.method.name, &rule.update)?;
-            owners.extend(std::iter::repeat_n((player, rule.clone()), size));
+            owners.extend(std::iter::repeat_n(player, size));
         }
         let n = owners.len();
         let fits = jacobian.len() == n && jacobian.iter().all(|row| row.len() == n);
         ensure!(fits, Input, "the players have {n} parameters; give a Jacobian of {n} x {n}");
-        Ok(Self { jacobian, owners, moves: order.moves(players.len())? })
+        let rules = players.iter().map(|&(rule, _)| rule.clone()).collect();
+        Ok(Self { jacobian, owners, rules, moves: order.moves(players.len())? })
     }
 
     /// One mode of any game: a single player whose gradient is `eigenvalue * x`. Unless play
@@ -54,7 +56,7 @@ impl ExactPlay {
 
     /// The length of the state.
     pub fn size(&self) -> usize {
-        self.owners.iter().map(|(_, rule)| 1 + rule.method.state.len()).sum()
+        self.owners.iter().map(|&owner| 1 + self.rules[owner].method.state.len()).sum()
     }
 
     /// The state after one round from `state`.
@@ -62,47 +64,15 @@ impl ExactPlay {
     /// # Errors
     /// [`Error::Input`](crate::Error::Input) for a state of another length.
     /// [`Error::Undecided`](crate::Error::Undecided) if a coefficient is not a polynomial in the keys.
-    pub fn round(&self, mut state: Vec<Polynomial>) -> Result<Vec<Polynomial>> {
+    pub fn round(&self, state: Vec<Polynomial>) -> Result<Vec<Polynomial>> {
         ensure!(state.len() == self.size(), Input, "give a state of {} values", self.size());
-        let (mut gradient, mut saved) = (Vec::new(), state.clone());
-        for action in &self.moves {
-            match *action {
-                Move::Gradient(_) => {
-                    let entry = |row: &Vec<Polynomial>| {
-                        row.iter()
-                            .zip(&state)
-                            .fold(Polynomial::default(), |sum, (a, x)| sum + a * x)
-                    };
-                    gradient = self.jacobian.iter().map(entry).collect();
-                }
-                Move::Update { player, .. } => self.update(player, &gradient, &mut state)?,
-                Move::Save => saved.clone_from(&state),
-                Move::Restore => state.clone_from(&saved),
-            }
-        }
-        Ok(state)
+        self.with_play(|play| play.round(state))
     }
 
-    fn update(
-        &self,
-        player: usize,
-        gradient: &[Polynomial],
-        state: &mut [Polynomial],
-    ) -> Result<()> {
-        let mut next_buffer = self.owners.len();
-        for (i, (owner, rule)) in self.owners.iter().enumerate() {
-            let buffers = next_buffer..next_buffer + rule.method.state.len();
-            next_buffer = buffers.end;
-            if *owner == player {
-                let inputs = [&state[i], &gradient[i]].into_iter().chain(&state[buffers.clone()]);
-                let inputs: Vec<Fraction> = inputs.map(|input| input.clone().into()).collect();
-                let outputs = rule.step(&mut Reals::default(), &When::default(), &inputs)?;
-                for (place, output) in std::iter::once(i).chain(buffers).zip(outputs) {
-                    state[place] = output.polynomial()?;
-                }
-            }
-        }
-        Ok(())
+    fn with_play<R>(&self, read: impl FnOnce(LinearPlay<Polynomial>) -> R) -> Result<R> {
+        let rules = &self.rules.iter().map(ExactRule::weights).collect::<Result<Vec<_>>>()?;
+        let jacobian = &transposed(&self.jacobian).concat();
+        Ok(read(LinearPlay { jacobian, owners: &self.owners, rules, moves: &self.moves }))
     }
 
     /// The matrix of one round.
@@ -110,11 +80,7 @@ impl ExactPlay {
     /// # Errors
     /// As [`round`](Self::round).
     pub fn matrix(&self) -> Result<Matrix> {
-        let n = self.size();
-        let image =
-            |column| self.round((0..n).map(|row| i64::from(row == column).into()).collect());
-        let columns = (0..n).map(image).collect::<Result<Vec<_>>>()?;
-        Ok((0..n).map(|row| columns.iter().map(|column| column[row].clone()).collect()).collect())
+        self.with_play(|play| transposed(&play.columns()))
     }
 
     /// That matrix's characteristic polynomial in `z`, with `i` as the imaginary unit.
@@ -124,6 +90,10 @@ impl ExactPlay {
     pub fn polynomial(&self) -> Result<Polynomial> {
         Ok(characteristic_polynomial(&self.matrix()?).reduce())
     }
+}
+
+fn transposed(square: &Matrix) -> Matrix {
+    (0..square.len()).map(|column| square.iter().map(|row| row[column].clone()).collect()).collect()
 }
 
 #[cfg(test)]

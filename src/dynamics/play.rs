@@ -36,12 +36,8 @@ impl<'a> Play<'a> {
     /// [`Error::Input`](crate::Error::Input) if the specs, the order or the start do not fit the
     /// game's players.
     pub fn new(game: &'a dyn Game, specs: &[Spec], order: &Order, start: &[f64]) -> Result<Self> {
-        let (players, given) = (game.players().len(), specs.len());
-        ensure!(
-            given == 1 || given == players,
-            Input,
-            "got {given} optimizers for {players} players; give one for all, or one each"
-        );
+        let players = game.players().len();
+        require_one_or_each(specs.len(), players)?;
         let (mut ranges, mut optimizers, mut size) = (Vec::new(), Vec::new(), 0);
         for (&len, spec) in game.players().iter().zip(specs.iter().cycle()) {
             ranges.push(size..size + len);
@@ -108,6 +104,16 @@ impl<'a> Play<'a> {
         }
         Ok(())
     }
+}
+
+/// Requires `given` optimizers to be one for all of `players`, or one for each.
+pub(crate) fn require_one_or_each(given: usize, players: usize) -> Result<()> {
+    ensure!(
+        given == 1 || given == players,
+        Input,
+        "got {given} optimizers for {players} players; give one for all, or one each"
+    );
+    Ok(())
 }
 
 #[cfg(test)]

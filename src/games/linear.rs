@@ -16,6 +16,11 @@ impl LinearGame {
     /// [`Error::Input`](crate::Error::Input) unless the matrix is square and finite, and the
     /// players, none of them empty, add up to its size.
     pub fn new(jacobian: DMatrix<f64>, players: &[usize]) -> Result<Self> {
+        Self::validate(&jacobian, players)?;
+        Ok(Self { jacobian, players: players.to_vec() })
+    }
+
+    pub(crate) fn validate(jacobian: &DMatrix<f64>, players: &[usize]) -> Result<()> {
         let (rows, columns) = jacobian.shape();
         ensure!(rows == columns, Input, "the Jacobian is {rows} x {columns}; give a square one");
         let finite = jacobian.iter().all(|entry| entry.is_finite());
@@ -27,7 +32,7 @@ impl LinearGame {
             "players of sizes {players:?} do not share out {rows} parameters; give positive sizes \
              that add up to the Jacobian's"
         );
-        Ok(Self { jacobian, players: players.to_vec() })
+        Ok(())
     }
 
     /// `min_x max_y x' M y`, for a `coupling` M of any shape. The Jacobian's eigenvalues are

@@ -1,6 +1,6 @@
 //! A rule read over the reals, with symbols for its keys.
 
-use super::{Graph, Method, Node};
+use super::{Graph, Method, Node, Weights, linear};
 use crate::algebra::{Fraction, Polynomial, Reals};
 use crate::error::{Error, Result};
 use num_complex::Complex64;
@@ -142,5 +142,19 @@ impl ExactRule {
     ) -> Result<Vec<Fraction>> {
         let coefficients = self.host.normal_form(reals, when, &[], &self.parts)?;
         self.update.normal_form(reals, when, &coefficients, inputs)
+    }
+
+    /// The weights of a linear rule, at any step after the first.
+    ///
+    /// # Errors
+    /// As [`Graph::normal_form`], and if a weight is not a polynomial in the keys.
+    pub fn weights(&self) -> Result<Weights<Polynomial>> {
+        let (mut reals, when) = (Reals::default(), When::default());
+        let coefficients = self.host.normal_form(&mut reals, &when, &[], &self.parts)?;
+        linear::weights(self.method.state.len(), |unit| {
+            let inputs = unit.into_iter().map(Fraction::from_float).collect::<Result<Vec<_>>>()?;
+            let outputs = self.update.normal_form(&mut reals, &when, &coefficients, &inputs)?;
+            outputs.iter().map(Fraction::polynomial).collect()
+        })
     }
 }

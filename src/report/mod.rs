@@ -1,5 +1,6 @@
 //! Results as text, JSON, JUnit, CSV and plots.
 
+mod analysis;
 mod claims;
 mod derivation;
 mod grid;
@@ -9,6 +10,7 @@ mod plot;
 mod training;
 mod verification;
 
+pub use analysis::{analysis_text, ranking_text, simulation_text, tuned_text};
 pub use claims::claims_page;
 pub use derivation::Proof;
 pub use junit::finding_junit;

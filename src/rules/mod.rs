@@ -9,6 +9,7 @@ mod number;
 mod optimistic;
 mod optimistic_adam;
 mod optimizer;
+mod pattern;
 mod rmsprop;
 mod sgd;
 mod spec;
@@ -18,10 +19,13 @@ pub use adamw::AdamW;
 pub use complex_adam::ComplexAdam;
 pub use complex_momentum::ComplexMomentum;
 pub use momentum::Momentum;
-pub use number::{format_complex, nearby_spellings, parse_complex};
+pub use number::{
+    brief, direction, format_complex, nearby_spellings, parse_complex, parse_real, round_to_digits,
+};
 pub use optimistic::Optimistic;
 pub use optimistic_adam::OptimisticAdam;
 pub use optimizer::Optimizer;
+pub use pattern::{Open, Part, Pattern};
 pub use rmsprop::RmsProp;
 pub use sgd::Sgd;
 pub use spec::{Partial, Spec, method};

@@ -16,7 +16,7 @@ use std::f64::consts::PI;
 pub fn parse_complex(text: &str) -> Option<Complex64> {
     let text = text.trim().to_ascii_lowercase();
     if let Some((modulus, angle)) = text.split_once('@') {
-        return Some(direction(angle)? * real(modulus)?);
+        return Some(direction(parse_real(angle)?) * real(modulus)?);
     }
     let Some(body) = text.strip_suffix(['i', 'j']) else {
         return real(&text).map(Complex64::from);
@@ -32,9 +32,15 @@ pub fn format_complex(value: Complex64) -> String {
     std::iter::once(rectangular(value)).chain(exact).min_by_key(String::len).unwrap_or_default()
 }
 
+/// `value` to six digits, without a part that is lost among them.
+pub fn brief(value: Complex64) -> String {
+    let part = |x: f64| if x.abs() < 1e-6 * value.norm() { 0.0 } else { round_to_digits(x, 6) };
+    rectangular(Complex64::new(part(value.re), part(value.im)))
+}
+
 /// Spellings of round numbers near `value`, the roundest first, and at last `value` itself.
 pub fn nearby_spellings(value: Complex64) -> Vec<String> {
-    let round = |x: f64, digits: usize| real(&format!("{x:.*e}", digits - 1)).unwrap_or(x);
+    let round = round_to_digits;
     let mut all = Vec::new();
     for digits in 1..=17 {
         all.extend(
@@ -100,20 +106,29 @@ fn factor(text: &str) -> Option<f64> {
     Some(sign * if digits.is_empty() { 1.0 } else { real(digits)? })
 }
 
-/// The unit number at an angle in radians, or at a multiple of pi such as `-15pi/16`.
-fn direction(angle: &str) -> Option<Complex64> {
-    let Some((multiple, divisor)) = angle.split_once("pi") else {
-        return real(angle).map(Complex64::cis);
+/// Reads a real number, or a multiple of pi such as `-15pi/16`.
+pub fn parse_real(text: &str) -> Option<f64> {
+    let text = text.to_ascii_lowercase();
+    let Some((multiple, divisor)) = text.split_once("pi") else {
+        return real(&text);
     };
     let divisor = match divisor.trim() {
         "" => 1.0,
         divisor => real(divisor.strip_prefix('/')?)?,
     };
-    let half_turns = factor(multiple.trim().trim_end_matches('*'))? / divisor;
-    let unit = Complex64::cis(half_turns * PI);
-    // On an axis the other part is exactly zero, not the sine of a rounded pi.
-    let on_axis = (2.0 * half_turns).fract() == 0.0;
-    Some(if on_axis { Complex64::new(unit.re.round(), unit.im.round()) } else { unit })
+    Some(factor(multiple.trim().trim_end_matches('*'))? / divisor * PI)
+}
+
+/// The unit number at `angle`. On an axis its other part is exactly zero, not the sine of a
+/// rounded pi.
+pub fn direction(angle: f64) -> Complex64 {
+    let (unit, on_axis) = (Complex64::cis(angle), (2.0 * angle / PI).round() / 2.0 * PI == angle);
+    if on_axis { Complex64::new(unit.re.round(), unit.im.round()) } else { unit }
+}
+
+/// `value` rounded to so many significant `digits`.
+pub fn round_to_digits(value: f64, digits: usize) -> f64 {
+    real(&format!("{value:.*e}", digits.saturating_sub(1))).unwrap_or(value)
 }
 
 #[cfg(test)]

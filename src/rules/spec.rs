@@ -61,7 +61,11 @@ impl Spec {
         Ok(Self { method, parts: parts.collect::<Result<_>>()? })
     }
 
-    fn among(methods: &'static [Method], name: &str, given: &[(&str, Complex64)]) -> Result<Self> {
+    pub(super) fn among(
+        methods: &'static [Method],
+        name: &str,
+        given: &[(&str, Complex64)],
+    ) -> Result<Self> {
         let first = find(methods, name)?;
         let parts = first.keys.iter().zip(place(first, given)?).map(|(key, value)| {
             value.or(key.default.map(|default| [default, 0.0])).ok_or_else(|| {
@@ -124,7 +128,7 @@ pub struct Partial {
 }
 
 impl Partial {
-    fn parse_among(text: &str, methods: &'static [Method]) -> Result<Self> {
+    pub(super) fn parse_among(text: &str, methods: &'static [Method]) -> Result<Self> {
         let lower = text.to_ascii_lowercase();
         let (name, list) = lower.split_once(':').unwrap_or((&lower, ""));
         let read = || -> Result<Self> {

@@ -73,3 +73,15 @@ float!(f64, 1);
 pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(0.0, Scalar::max)
 }
+
+/// `value * 2^exponent`, exact unless the result leaves the normal range.
+pub(crate) fn scale(value: f64, exponent: i32) -> f64 {
+    // 2^exponent itself can overflow when the product does not.
+    let half = exponent / 2;
+    value * 2.0_f64.powi(half) * 2.0_f64.powi(exponent - half)
+}
+
+/// The power of two nearest to a positive `size`, as an exponent; 0 for any other value.
+pub(crate) fn exponent(size: f64) -> i32 {
+    if size > 0.0 && size.is_finite() { size.log2().round() as i32 } else { 0 }
+}

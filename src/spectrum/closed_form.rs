@@ -54,9 +54,26 @@ pub fn complex_momentum_roots(
     let (twice_real, square) = (2.0 * momentum.re, momentum.norm_sqr());
     let a = eigenvalue * step_size.re - 1.0 - twice_real;
     let b = square + twice_real - eigenvalue * (step_size * momentum.conj()).re;
-    let first = largest_cubic_root(a, b, (-square).into());
+    cubic_roots(a, b, (-square).into())
+}
+
+/// The roots of a monic polynomial of degree 1 to 3, from its other coefficients, the constant
+/// term first. A quadratic's are labelled as in [`momentum_roots`]; a cubic's come largest first.
+#[cfg(feature = "faer")]
+pub(crate) fn small_roots(lower: &[Complex64]) -> Option<Vec<Complex64>> {
+    match *lower {
+        [constant] => Some(vec![-constant]),
+        [product, linear] => Some(quadratic_roots(-linear, product).into()),
+        [c, b, a] => Some(cubic_roots(a, b, c).into()),
+        _ => None,
+    }
+}
+
+/// The roots of `z^3 + a z^2 + b z + c`, largest first.
+fn cubic_roots(a: Complex64, b: Complex64, c: Complex64) -> [Complex64; 3] {
+    let first = largest_cubic_root(a, b, c);
     // Dividing out the largest root is stable from the constant term upwards.
-    let product = divide(square.into(), first);
+    let product = divide(-c, first);
     let [second, third] = quadratic_roots(divide(b - product, first), product);
     let mut roots = [first, second, third];
     roots.sort_by(|a, b| b.norm().total_cmp(&a.norm()));

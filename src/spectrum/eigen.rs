@@ -1,4 +1,4 @@
-//! The one function that calls an eigensolver.
+//! The guarded calls of an eigensolver.
 //!
 //! nalgebra's `eigenvalues`, `complex_eigenvalues` and `schur` have no iteration cap, and never
 //! return on some bilinear games. `clippy.toml` forbids them.
@@ -13,7 +13,7 @@ use num_complex::Complex64;
 /// Above this size faer is the faster solver.
 const SMALL: usize = 64;
 /// The largest matrix that is accepted. Time grows with the cube of the size.
-const LARGEST: usize = 4096;
+pub(crate) const LARGEST: usize = 4096;
 /// nalgebra drops a subdiagonal entry below this many epsilons of its neighbours. With 1, it
 /// stalls on repeated eigenvalues.
 const DEFLATION: f64 = 64.0;
@@ -68,6 +68,50 @@ impl Spectrum {
 /// # Ok::<(), unspiral::Error>(())
 /// ```
 pub fn eigenvalues(matrix: &DMatrix<f64>) -> Result<Spectrum> {
+    solve(matrix, residual::confirms)
+}
+
+/// As [`eigenvalues`] in half the time, with the answer checked only against two traces.
+#[cfg(feature = "faer")]
+pub(crate) fn estimate(matrix: &DMatrix<f64>) -> Result<Vec<Complex64>> {
+    Ok(solve(matrix, residual::matches_traces)?.values)
+}
+
+/// The eigenvalues of a finite square matrix and its eigenvectors, unchecked. A conjugate pair
+/// stands side by side, and has the real and the imaginary part of its first vector as columns.
+#[cfg(feature = "faer")]
+pub(crate) fn eigenvectors(matrix: &DMatrix<f64>) -> Option<(Vec<Complex64>, DMatrix<f64>)> {
+    use faer::linalg::evd::{ComputeEigenvectors, evd_real, evd_scratch};
+    let (n, mut matrix) = (matrix.nrows(), matrix.clone());
+    let balance = balance(&mut matrix, &Vec::from_iter(0..n));
+    let shift = exponent(matrix.amax());
+    matrix.apply(|entry| *entry = scale(*entry, -shift));
+
+    let (mut re, mut im) = (faer::diag::Diag::zeros(n), faer::diag::Diag::zeros(n));
+    let (mut vectors, serial) = (DMatrix::zeros(n, n), faer::Par::Seq);
+    let [left, right] = [ComputeEigenvectors::No, ComputeEigenvectors::Yes];
+    let room = evd_scratch::<f64>(n, left, right, serial, Default::default());
+    evd_real(
+        super::large::view(&matrix),
+        re.as_mut(),
+        im.as_mut(),
+        None,
+        Some(faer::MatMut::from_column_major_slice_mut(vectors.as_mut_slice(), n, n)),
+        serial,
+        faer::dyn_stack::MemStack::new(&mut faer::dyn_stack::MemBuffer::new(room)),
+        Default::default(),
+    )
+    .ok()?;
+    for (mut row, exponent) in vectors.row_iter_mut().zip(balance) {
+        row.apply(|entry| *entry = scale(*entry, exponent.unwrap_or(0)));
+    }
+    Some(((0..n).map(|i| scale_complex(Complex64::new(re[i], im[i]), shift)).collect(), vectors))
+}
+
+/// A test of a solver's values against their matrix, which allows a distance.
+type Check = fn(&DMatrix<f64>, &[Complex64], f64) -> bool;
+
+fn solve(matrix: &DMatrix<f64>, check: Check) -> Result<Spectrum> {
     let (n, columns) = matrix.shape();
     ensure!(n == columns, Input, "the matrix is {n} x {columns}; give a square one");
     ensure!(n <= LARGEST, Input, "the matrix is {n} x {n}; give one of at most {LARGEST} rows");
@@ -88,14 +132,14 @@ pub fn eigenvalues(matrix: &DMatrix<f64>) -> Result<Spectrum> {
     // apply a few n reflections, at about one epsilon each. An answer further off is not used.
     let distance = (2.0 * DEFLATION + 8.0 * n as f64) * f64::EPSILON * matrix.norm();
     let (solver, values) = attempts(&matrix)
-        .find(|(_, values)| residual::confirms(&matrix, values, distance))
+        .find(|(_, values)| check(&matrix, values, distance))
         .ok_or_else(|| {
-            let advice = match cfg!(feature = "faer") {
-                true => "please report the matrix",
-                false => "turn on the `faer` feature",
-            };
-            Error::Undecided(format!("no eigensolver converged on this {n} x {n} matrix; {advice}"))
-        })?;
+        let advice = match cfg!(feature = "faer") {
+            true => "please report the matrix",
+            false => "turn on the `faer` feature",
+        };
+        Error::Undecided(format!("no eigensolver converged on this {n} x {n} matrix; {advice}"))
+    })?;
     let values = values.into_iter().map(|value| scale_complex(value, shift)).collect();
     Ok(Spectrum { values, solver, balance, backward_error: scale(distance, shift) })
 }
@@ -107,10 +151,7 @@ fn attempts(matrix: &DMatrix<f64>) -> impl Iterator<Item = (Solver, Vec<Complex6
         // A converging iteration takes two to four sweeps for each eigenvalue.
         0 if n <= SMALL || !cfg!(feature = "faer") => with_nalgebra(matrix.clone(), 30 * n),
         #[cfg(feature = "faer")]
-        1 => {
-            let view = faer::MatRef::from_column_major_slice(matrix.as_slice(), n, n);
-            Some((Solver::Faer, view.eigenvalues().ok()?))
-        }
+        1 => Some((Solver::Faer, super::large::view(matrix).eigenvalues().ok()?)),
         // A random reflection keeps the eigenvalues and breaks the symmetry behind a stall.
         2.. if n <= 4 * SMALL => {
             let mut random = Sequence::new(0, attempt);

@@ -11,12 +11,7 @@ use rayon::prelude::*;
 /// squares must match the traces too, which catches a value that stands in for another.
 pub(super) fn confirms(matrix: &DMatrix<f64>, values: &[Complex64], distance: f64) -> bool {
     let n = matrix.nrows();
-    // |trace(E)| <= n |E| and |trace(A E)| <= sqrt(n) |A|_F |E|, for the spectral norm of E.
-    let first = values.iter().sum::<Complex64>() - matrix.trace();
-    let second = values.iter().map(|z| z * z).sum::<Complex64>() - matrix.tr_dot(matrix);
-    let traces = first.norm() <= n as f64 * distance
-        && second.norm() <= 3.0 * (n as f64).sqrt() * matrix.norm() * distance;
-    if values.len() != n || !traces {
+    if !matches_traces(matrix, values, distance) {
         return false;
     }
     // Column-major storage of the transpose gives the Hessenberg form's rows.
@@ -31,6 +26,17 @@ pub(super) fn confirms(matrix: &DMatrix<f64>, values: &[Complex64], distance: f6
             |work, &&value| is_nearly_singular(rows.as_slice(), n, value, distance, work),
         )
         .all(|near| near)
+}
+
+/// The quick half of [`confirms`]: the count of the values, their sum and that of their squares.
+pub(super) fn matches_traces(matrix: &DMatrix<f64>, values: &[Complex64], distance: f64) -> bool {
+    let n = matrix.nrows() as f64;
+    // |trace(E)| <= n |E| and |trace(A E)| <= sqrt(n) |A|_F |E|, for the spectral norm of E.
+    let first = values.iter().sum::<Complex64>() - matrix.trace();
+    let second = values.iter().map(|z| z * z).sum::<Complex64>() - matrix.tr_dot(matrix);
+    values.len() == matrix.nrows()
+        && first.norm() <= n * distance
+        && second.norm() <= 3.0 * n.sqrt() * matrix.norm() * distance
 }
 
 /// Whether the smallest singular value of `hessenberg - shift` is shown to be at most `distance`.

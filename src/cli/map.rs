@@ -1,0 +1,71 @@
+//! `unspiral map`.
+
+use super::Exit;
+use super::game::{Game, Play};
+use super::output::{progress, say, say_json};
+use std::path::PathBuf;
+use unspiral::analysis::{Axis, map};
+use unspiral::formats::{ensure_writable, to_npy, write_atomically};
+use unspiral::rules::brief;
+use unspiral::{Error, Result};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: unspiral map --game bilinear --optimizer complex-momentum:lr=0.1 \
+                        --x beta.arg=-pi:pi:400 --y beta.abs=0:1:200 --out map.png"
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    game: Game,
+    #[command(flatten)]
+    play: Play,
+    /// The key along a row, with both ends included. It may be a part, as in `beta.arg`, or one
+    /// player's, as in `2.lr`
+    #[arg(long, value_name = "KEY=FROM:TO:N")]
+    x: String,
+    /// The key down a column
+    #[arg(long, value_name = "KEY=FROM:TO:N")]
+    y: String,
+    /// A png, an svg, or an npy with one row for each y
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+pub fn run(Arguments { game, play, x, y, out }: &Arguments, json: bool) -> Result<Exit> {
+    let (patterns, order) = (play.patterns()?, play.order.parse()?);
+    let axes: [Axis; 2] = [x.parse()?, y.parse()?];
+    ensure_writable(out)?;
+    let (problem, mut notes) = game.load()?;
+    let shape = [1, 0].map(|axis| axes[axis].values.len() as u64);
+
+    let bar = progress(shape[0] * shape[1], "{bar:40} {percent}% {eta}");
+    let found =
+        map(&problem, &patterns, &order, play.scaling, axes, &|points| bar.inc(points as u64))?;
+    bar.finish_and_clear();
+    let bytes = to_npy(&shape, &found.radii)
+        .map_err(|cause| Error::file(out, cause, "give a smaller map"))?;
+    write_atomically(out, &bytes)?;
+
+    notes.extend(found.best.caveat().into_iter().chain(problem.caveat()));
+    let stable = found.stable_share();
+    if json {
+        say_json(&serde_json::json!({
+            "out": out.to_string_lossy(),
+            "shape": shape,
+            "stable_share": stable,
+            "least_radius": found.least,
+            "least_at": found.best,
+            "notes": notes,
+        }))?;
+    } else {
+        let page = format!(
+            "Wrote {}. {:.1}% of its points converge. The least radius is {}, at\n  {}",
+            out.display(),
+            100.0 * stable,
+            brief(found.least.into()),
+            found.best
+        );
+        say(notes.iter().fold(page, |page, note| format!("{page}\n\nNote: {note}")))?;
+    }
+    Ok(Exit::Done)
+}
