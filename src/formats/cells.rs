@@ -23,7 +23,7 @@ pub(super) fn all_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     lines.zip(1..).map(|(text, number)| Line { number, text })
 }
 
-/// The lines of `text` that are not blank, bare separators, comments or code fences.
+/// The lines of `text` that are not blank, bare separators, comments, code fences or Excel's `sep=`.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     all_lines(text).filter_map(|line| {
         let is_error = |rest: &str| {
@@ -34,7 +34,8 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
         let comment = line.text.match_indices('#').find(|&(at, _)| !is_error(&line.text[at..]));
         let text = &line.text[..comment.map_or(line.text.len(), |(at, _)| at)];
         let start = text.trim_start_matches(|c: char| c.is_whitespace() || ",;\"|".contains(c));
-        let is_skipped = start.is_empty() || start.starts_with('%') || start.starts_with("```");
+        let is_skipped =
+            start.is_empty() || ["%", "```", "sep="].iter().any(|mark| start.starts_with(mark));
         (!is_skipped).then_some(Line { text, ..line })
     })
 }

@@ -40,6 +40,14 @@ pub(super) fn read(text: &str, notes: &mut Vec<String>) -> Result<Vec<Complex64>
         && rows[1..].iter().any(|row| row.text.starts_with('('));
     if is_pandas {
         notes.push(format!("Line {}, `0`, was read as pandas' header.", first.number));
+    } else if first.text.trim() == "0"
+        && rows.len() > 1
+        && rows[1..].iter().all(|row| row.text.contains('.'))
+    {
+        notes.push(format!(
+            "Line {}, `0`, was read as an eigenvalue, and not as a header.",
+            first.number
+        ));
     }
     list(&rows[usize::from(is_pandas)..])
 }
@@ -115,7 +123,9 @@ impl Columns {
             };
             names.iter().position(has)
         };
-        let width = separator.split(row).count();
+        // Two names above one real number mean that a column was lost, which reading then reports.
+        let is_short = names.len() == 2 && find(&IMAGINARY).is_some() && !row.contains(['i', 'j']);
+        let width = separator.split(row).count().max(if is_short { 2 } else { 0 });
         // A header may leave out the name of the index.
         let shift = width
             .checked_sub(names.len())

@@ -52,6 +52,15 @@ fn count_from<'a>(start: usize, cells: impl Iterator<Item = &'a str>) -> bool {
 
 /// The size and the entries, row after row. What was left out on a guess is told in `notes`.
 pub(super) fn read(text: &str, notes: &mut Vec<String>) -> Result<(usize, Vec<f64>), Cause> {
+    match unbracketed(text) {
+        Some(rows) => {
+            table(&rows, notes).map_err(|cause| format!("with each row as a line, {cause}").into())
+        }
+        None => table(text, notes),
+    }
+}
+
+fn table(text: &str, notes: &mut Vec<String>) -> Result<(usize, Vec<f64>), Cause> {
     let most = LARGEST_JACOBIAN + LONGEST_PREAMBLE;
     let lines: Vec<_> = cells::lines(text).take(most + 1).collect();
     let has_digit = |line: &&Line| line.text.contains(|c: char| c.is_ascii_digit());
@@ -110,58 +119,86 @@ fn body<'a, 'b>(
     notes: &mut Vec<String>,
 ) -> Result<(&'a [Row<'b>], usize), Cause> {
     let Some(mut start) = all.iter().position(|row| row.numbers > 0) else {
-        let row = &all[all.len() - 1];
-        let fault = cells::fault(row.first);
-        return Err(
-            format!("it holds no real numbers: on line {}, {fault}", row.line.number).into()
-        );
+        let (line, fault) = (all[0].line.number, cells::fault(all[0].first));
+        return Err(format!("it holds no real numbers: on line {line}, {fault}").into());
     };
     let width = all[all.len() - 1].values.len();
-    let firsts = |size: usize| all[all.len() - size..].iter().map(|row| row.first);
-    // Labels take a column, so with them the matrix is the last `width - 1` rows.
-    let size = width - 1;
-    let has_labels = (1..=all.len() - start).contains(&size) && {
-        let (above, rows) = all.split_at(all.len() - size);
-        let header = above.last().filter(|header| header.values.len() + 1 >= width);
-        let has_corner = header.is_some_and(|header| {
-            header.first.is_empty() && !header.values[1..].is_empty() || header.values.len() == size
-        });
-        let is_header = |header: &Row| {
-            let names = || separator.split(header.line.text).skip(header.values.len() - size);
-            header.numbers < size.min(2)
-                || cells::real(header.first).is_none() | (header.values.len() == size)
-                    && (count_from(0, names()) || count_from(1, names()))
-        };
-        let is_bare = above[start..].iter().all(|row| row.words > 0 && row.values.len() != width);
-        let is_named = header.is_some_and(is_header);
-        let counts = count_from(0, firsts(size)) && (is_named || is_bare && size > 1)
-            || is_named && has_corner && count_from(1, firsts(size))
-            || has_corner && header.is_some_and(|header| header.numbers == 0);
-        if counts && !is_named {
-            notes.push("The first column counts from 0, so it was read as an index.".into());
+    // A title may hold numbers. A damaged row is told from one by being needed for the square.
+    let is_title = |row: &&Row| row.words > 0 && row.values.len() != width;
+    let spare = (all.len() - start).saturating_sub(width - usize::from(width > 1));
+    start += all[start..].iter().take(spare).take_while(is_title).count();
+    if let Some(start) = labelled(all, start, separator, notes) {
+        return Ok((&all[start..], 1));
+    }
+    while all.len() - start >= width {
+        let (row, left) = (&all[start], all.len() - start - 1);
+        let counts = row.values.len() == width && count_from(0, separator.split(row.line.text));
+        let (number, text) = (row.line.number, cells::quote(row.line.text));
+        if left < width && counts && width > 2 {
+            notes.push(format!("Line {number}, {text}, was read as a row, and not as a header."));
         }
-        let is_found = counts || (is_named || is_bare) && rows.iter().all(Row::is_labelled);
-        if is_found && is_named && above[start..].iter().rev().skip(1).all(|row| row.words > 0) {
-            start = above.len();
-        }
-        is_found
-    };
-    // Names on every row are labels even where the matrix is not square.
-    let skipped = usize::from(has_labels || width > 1 && all[start..].iter().all(Row::is_labelled));
-    let size = width - skipped;
-    while all.len() - start > size {
-        let (row, is_last) = (&all[start], all.len() - start == size + 1);
-        let is_title = row.words > usize::from(skipped == 1 && row.values.len() == width);
-        let counts =
-            is_last && row.values.len() == size && count_from(0, separator.split(row.line.text));
-        if !is_title && !counts {
+        if left < width || row.words == 0 && !(counts && left == width) {
             break;
         }
-        if row.values.len() == width {
-            let (number, text) = (row.line.number, cells::quote(row.line.text));
-            notes.push(format!("Line {number}, {text}, was read as a header."));
-        }
+        notes.push(format!("Line {number}, {text}, was read as a header."));
         start += 1;
     }
-    Ok((&all[start..], skipped))
+    Ok((&all[start..], 0))
+}
+
+/// Where the rows start, if each begins with a name or an index. No row above `start` has values.
+fn labelled(
+    all: &[Row],
+    start: usize,
+    separator: Separator,
+    notes: &mut Vec<String>,
+) -> Option<usize> {
+    let size = all[all.len() - 1].values.len().checked_sub(1).filter(|&size| size > 0)?;
+    let counts = |from: usize, rows: &[Row]| count_from(from, rows.iter().map(|row| row.first));
+    let are_names = |rows: &[Row]| rows.iter().all(Row::is_labelled);
+    let (first, below) = all[start..].split_first()?;
+    // pandas numbers the columns, and leaves the corner above the index empty or names it.
+    let has_corner = first.values.len() == size + 1 && cells::real(first.first).is_none();
+    let is_index =
+        |from: f64| below.iter().zip(0..).all(|(row, i)| row.values[0] == from + f64::from(i));
+    let numbers = || separator.split(first.line.text).skip(usize::from(has_corner));
+    if (has_corner || first.values.len() == size)
+        && !below.is_empty()
+        && (count_from(0, numbers()) || count_from(1, numbers()))
+        && (is_index(0.0)
+            || is_index(1.0)
+            || are_names(below) && (below.len() == size || first.first.is_empty()))
+        && (first.values.len() != size || below.len() == size)
+    {
+        return Some(start + 1);
+    }
+    let (header, rows) = (all[..start].last(), &all[start..]);
+    let is_found = match header.map(|header| (header.values.len(), header.first)) {
+        _ if are_names(rows) => true,
+        Some((len, "")) if len == size + 1 => true,
+        // R gives the index no cell in the header, and counts from 1.
+        Some((len, _)) if len == size && rows.len() == size && counts(1, rows) => true,
+        _ if rows.len() == size && (size > 1 || header.is_some()) && counts(0, rows) => {
+            notes.push("The first column counts from 0, so it was read as an index.".into());
+            true
+        }
+        _ => false,
+    };
+    is_found.then_some(start)
+}
+
+/// A matrix in square brackets, as Python, NumPy, MATLAB or Julia writes one, with a row a line.
+fn unbracketed(text: &str) -> Option<String> {
+    let (name, _) = cells::lines(text).next()?.text.split_once('[')?;
+    let name = name.trim();
+    let inside = text.split_once('[')?.1.rsplit_once(']')?.0;
+    let is_nested = inside.trim_start().starts_with('[');
+    let is_whole =
+        is_nested || !inside.contains('[') && text.trim_end().trim_end_matches(';').ends_with(']');
+    if !is_whole || !(name.is_empty() || name.ends_with(['=', '('])) {
+        return None;
+    }
+    let ends: &[char] = if is_nested { &[']'] } else { &[';', '\n'] };
+    let rows = inside.split(ends).map(|row| row.replace(['[', ',', '\r', '\n'], " "));
+    Some(rows.filter(|row| !row.trim().is_empty()).collect::<Vec<_>>().join("\n"))
 }

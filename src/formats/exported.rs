@@ -36,7 +36,7 @@ pub(super) fn read(archive: &Archive, notes: &mut Vec<String>) -> Result<Option<
     }
     if scalar(archive, "stationary")? == Some(0.0) {
         let distance = scalar(archive, "stationarity")?.map_or(String::new(), |share| {
-            format!(" (its gradient is {share:.1e} of the game's own scale)")
+            format!(" (an equilibrium is at least {share:.1e} of the parameters' norm away)")
         });
         notes.push(format!(
             "The exporter found that the point is not stationary{distance}. The result describes \

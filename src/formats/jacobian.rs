@@ -110,7 +110,7 @@ fn from_arrays(archive: &Archive) -> Result<JacobianFile, Cause> {
     }
     let players = players.map(|sizes| sizes.into_iter().map(|own| own as usize).collect());
     // Entries that are plainly exact are so in whatever type they were computed.
-    let rounding = stated.filter(|_| file.rounding > 0.0).unwrap_or(file.rounding);
+    let rounding = file.rounding.max(stated.filter(|_| file.rounding > 0.0).unwrap_or(0.0));
     Ok(JacobianFile { players, rounding, notes, ..file })
 }
 

@@ -71,6 +71,13 @@ impl Listing {
 
     /// Adds the values in `piece`, between which there is only white space.
     fn read_piece(&mut self, piece: &str, has_commas: bool) -> Result<(), Cause> {
+        let bracketed = piece.trim().strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        if bracketed.is_some_and(|inside| inside.parse::<f64>().is_ok_and(|x| x > 0.0)) {
+            let piece = cells::quote(piece);
+            return Err(
+                format!("{piece} is ambiguous: a spreadsheet's brackets mean a minus").into()
+            );
+        }
         let is_wrapper = |word: &str| {
             let name = word.rsplit('.').next().unwrap_or(word);
             WRAPPERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit()))

@@ -83,7 +83,7 @@ fn was_rounded_to(values: &[f64], used: u32) -> bool {
     let all = sample(values, |x| x != 0.0);
     let full: Vec<_> = all.iter().filter(|&&x| bits(x) == used).collect();
     let binades: BTreeSet<_> = full.iter().map(|x| x.to_bits() >> (F64 - 1)).collect();
-    full.len() >= 6 && 3 * full.len() >= all.len() && binades.len() >= 3
+    full.len() >= 6 && 4 * full.len() >= all.len() && binades.len() >= 3
 }
 
 /// The rounding of decimals that were printed from f32 values, or cut to 5 to 15 digits.

@@ -3,7 +3,7 @@ use unspiral::DMatrix;
 use unspiral::formats::{JacobianFile, read_jacobian, to_npy};
 
 const ROWS: [f64; 9] = [0.5, 1.25, -3.0, -1.0, 0.0, 2.0, 4.0, -0.75, 1.0];
-const TEXTS: [&str; 27] = [
+const TEXTS: [&str; 31] = [
     "0.5,1.25,-3\n-1,0,2\n4,-0.75,1",
     "\u{feff}0.5, 1.25, -3\r\n-1, 0, 2\r\n\r\n4, -0.75, 1\r\n,,\r\n",
     "0.5\t1.25\t-3\r-1\t0\t2\r4\t\u{2212}0.75\t1\r",
@@ -32,6 +32,10 @@ const TEXTS: [&str; 27] = [
     "%%MATRIXMARKET Matrix Coordinate Real General\r\n\r\n3 3 9\r\n1 1 0.25\n1 1 0.25\n1 2 1.25\n\
      1 3 -3\n2 1 -1\n2 3 2\n3 1 4\n3 2 -0.75\n3 3 1\n",
     "x,y,z\n(m),(s),(kg)\n0.5,1.25,-3\n-1,0,2\n4,-0.75,1\n",
+    "[[0.5, 1.25, -3], [-1, 0, 2], [4, -0.75, 1]]",
+    "array([[ 0.5 ,  1.25,\n -3.  ],\n [-1., 0., 2.],\n [4., -0.75, 1.]], dtype=float32)",
+    "J = [0.5 1.25 -3; -1 0 2\n4 -0.75 1];\n",
+    "[a],[b],[c]\n0.5,1.25,-3\n-1,0,2\n4,-0.75,1\n",
 ];
 
 pub fn read(bytes: impl AsRef<[u8]>) -> Result<JacobianFile, String> {
@@ -109,6 +113,10 @@ fn bad_text_is_refused_with_its_place() {
         ("0.0,1.0\n3,4\n5,6\n", "3 x 2"),
         ("1,2,3\n2,5,6\n", "2 x 3"),
         ("a,b,c\n1,2,3\n4,5,6\n", "2 x 3"),
+        (",a,b\n0,1,2\n1,3,4\n2,5,6\n", "3 x 2"),
+        (",0,1\n0,1,2\n1,3,4\n2,5,6\n", "3 x 2"),
+        (",0,1,2\n0,1,2,3\n1,4,5,6\n", "2 x 3"),
+        ("[[1, 2], [3]]", "ragged"),
         ("0,5", "1 x 2"),
         ("0,5,1,5\n2,5,3,5\n", "decimal commas"),
         ("nan,2\n3,4\n", "line 1, column 1: `nan` is not finite"),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from numpy.typing import DTypeLike
 
+from .._files import save
 from . import _layout, _program, _record
 from ._errors import CheckFailed
 from ._factory import Factory, Kind, resolve
@@ -35,7 +36,7 @@ def assert_optimizer(
     run = _record.plan(schedule, dtype, steps, elements, seed, reload, device)
     with tempfile.TemporaryDirectory(prefix="unspiral-") as folder:
         path = Path(folder, "trace.npz")
-        _record.save(_record.trace(kind, optimizer, run), path, overwrite=False)
+        save(_record.trace(kind, optimizer, run), path, overwrite=False)
         report = _program.check(path, spec)
     if report["verdict"] != "pass":
         notes = _notes(kind, run, report.get("first_step"), report.get("index"))

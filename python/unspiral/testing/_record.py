@@ -1,7 +1,6 @@
 """Records a trace, and saves it."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, SupportsFloat
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _keys
+from .._files import destination, save
 from . import _layout, _program
 from ._factory import Factory, Kind, resolve
 from ._run import Array, Run
@@ -50,12 +50,7 @@ def record(
     The file appears whole or not at all. Raises `FileExistsError` unless `overwrite` is set, and
     `OptimizerRefused` if the optimizer cannot be built.
     """
-    path = Path(path)
-    if path.suffix != ".npz":
-        raise ValueError(f"the trace's path is {str(path)!r}; expected a name ending in .npz")
-    _refuse_to_replace(path, overwrite)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"the trace's folder {path.parent} does not exist")
+    path = destination(path, "trace", overwrite)
     kind, optimizer = resolve(factory)
     run = plan(schedule, dtype, steps, elements, seed, reload, device)
     save(trace(kind, optimizer, run), path, overwrite)
@@ -88,30 +83,6 @@ def trace(kind: Kind, optimizer: Factory, run: Run) -> dict[str, Array]:
     if run.lr is not None:
         arrays["lr"] = np.array(run.lr, np.float64)
     return arrays
-
-
-def save(arrays: dict[str, Any], path: Path, overwrite: bool) -> None:
-    # A folder rather than a temporary file, whose permissions would be the owner's alone.
-    with tempfile.TemporaryDirectory(prefix=".unspiral-", dir=path.parent) as folder:
-        whole = Path(folder, path.name)
-        with whole.open("wb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        if not overwrite:
-            try:
-                # Unlike a rename, a link never replaces a file that has appeared meanwhile.
-                os.link(whole, path)
-                return
-            except OSError:
-                # Either the name is taken, or the file system has no links.
-                _refuse_to_replace(path, overwrite)
-        os.replace(whole, path)
-
-
-def _refuse_to_replace(path: Path, overwrite: bool) -> None:
-    if not overwrite and os.path.lexists(path):
-        raise FileExistsError(f"{path} exists; pass overwrite=True to replace it")
 
 
 def _step_sizes(schedule: Schedule, steps: int) -> list[float]:
