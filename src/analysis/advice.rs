@@ -46,14 +46,15 @@ pub(super) fn cause(
     }
     let (values, blur) = (problem.eigenvalues()?, problem.blur()?);
     let moving = values.iter().filter(|value| value.norm() > blur);
-    let steepest = moving.max_by(|a, b| a.arg().abs().total_cmp(&b.arg().abs()));
+    let upper = moving.map(|value| Complex64::new(value.re, value.im.abs()));
+    let steepest = upper.max_by(|a, b| a.arg().total_cmp(&b.arg()));
     Ok(match steepest {
-        Some(&value) if value.re < -blur => format!(
+        Some(value) if value.re < -blur => format!(
             "The game has the eigenvalue {}, whose real part is negative: the equilibrium repels \
              gradient flow along it, and no step size of this method holds it.",
             brief(value)
         ),
-        Some(&value) if value.re <= blur => format!(
+        Some(value) if value.re <= blur => format!(
             "The game rotates without damping, at the eigenvalue {}. This method turns that \
              rotation into an outward spiral at every step size.",
             brief(value)
@@ -90,7 +91,7 @@ pub(super) fn alternative(problem: &Problem, scheme: &Scheme) -> Result<Option<T
         let attempt = |(patterns, order): &(Vec<Pattern>, Order)| {
             let search =
                 Search::new(problem, patterns, order, &goal).ok().filter(Search::is_quick)?;
-            search.run(true).ok().filter(|tuned| tuned.converges)
+            search.run_roughly()
         };
         let found = stage.par_iter().filter_map(attempt);
         if let Some(best) =

@@ -91,8 +91,7 @@ pub fn analyze(given: &Problem, original: &Scheme) -> Result<Analysis> {
         notes.push("Eigenvalues cannot show a defective Jacobian, on which iterates would grow polynomially.".into());
     }
 
-    let allows_orbits = assessment.marginal_behaviour >= Some(Behaviour::BoundedOscillation);
-    let limits = match largest_stable_steps(problem, scheme, allows_orbits) {
+    let limits = match largest_stable_steps(problem, scheme, verdict) {
         Err(Error::Input(cause)) => {
             notes.push(format!("The largest stable step was not sought: {cause}."));
             None

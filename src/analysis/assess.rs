@@ -18,8 +18,10 @@ use rayon::prelude::*;
 pub(super) const MOST_ENCLOSED: usize = 1024;
 /// The most eigenvalues of a spectrum that are certified one by one.
 const MOST_MODES: usize = 100_000;
-/// Word products for the exact arithmetic of a block: some tens of seconds for one of up to eight
-/// parameters, and about one for a larger one.
+/// A block of up to this many parameters always gets its radius to [`SHARP`].
+const SMALL: usize = 12;
+/// Word products for the exact arithmetic of a block: some tens of seconds for a small one, and
+/// about one for another.
 const BUDGETS: [f64; 2] = [1e11, 2e9];
 /// A radius is not sharpened once it is known to this share.
 const SHARP: f64 = 1e-10;
@@ -135,15 +137,14 @@ fn find(blocks: &[Block], rules: &Rules, is_given: bool) -> Result<Vec<Finding>>
     let top = findings.iter().map(Finding::excess).fold(-1.0, f64::max);
     blocks.par_iter().zip(&mut findings).for_each(|(block, finding)| {
         let [low, high] = finding.bounds();
+        let is_small = block.owners.len() <= SMALL;
+        let is_blunt = is_small && high - low > SHARP * (1.0 + low).max(1.0);
         let is_needed = match is_given {
-            true => {
-                high >= floor
-                    && (finding.verdict.is_none() || high - low > SHARP * (1.0 + low).max(1.0))
-            }
+            true => high >= floor && (finding.verdict.is_none() || is_blunt),
             // A solver loses digits at a multiple root even of a rounded mode.
             false => finding.excess() == top && top.abs() > 1e-6,
         };
-        let budget = BUDGETS[usize::from(block.owners.len() > 8)];
+        let budget = BUDGETS[usize::from(!is_small)];
         match is_needed.then(|| exact::decide(block, rules, &finding.roots, budget)).flatten() {
             Some(exact) if is_given => *finding = exact,
             Some(exact) => {

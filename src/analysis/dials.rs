@@ -4,7 +4,7 @@ use super::landscape::Knob;
 use super::scheme::Scheme;
 use crate::error::Result;
 use crate::program::Domain;
-use crate::rules::{Open, Part, Pattern};
+use crate::rules::{Open, Part, Pattern, round_to_digits};
 use num_complex::Complex64;
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -17,10 +17,15 @@ enum Range {
     Sine(f64, f64),
     /// A unit times the hyperbolic sines between two numbers: fine near zero, and far-reaching.
     Wide(f64, [f64; 2]),
+    /// Evenly between two numbers. Equal ones fix the coordinate.
     Even(f64, f64),
 }
 
 impl Range {
+    fn fixed(self) -> Option<f64> {
+        if let Self::Even(low, high) = self { (low == high).then_some(low) } else { None }
+    }
+
     fn at(self, share: f64) -> f64 {
         let between = |low: f64, high: f64| low + (high - low) * share;
         match self {
@@ -37,7 +42,13 @@ impl Range {
 struct Dial {
     knob: Knob,
     part: Part,
-    sources: [Result<Range, f64>; 2],
+    sources: [Range; 2],
+}
+
+impl Dial {
+    fn value(&self, [own, other]: [f64; 2]) -> Complex64 {
+        self.part.join([self.part.term(own), self.part.partner().term(other)])
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +75,7 @@ impl Dials {
                 let range = |part| match (domain, part) {
                     (Domain::ComplexMomentum, Part::Arg) if is_mirrored => Range::Even(0.0, PI),
                     (_, Part::Arg) => Range::Even(-PI, PI),
-                    (Domain::ComplexStep, Part::Im) => Range::Wide(step, [-8.0, 8.0]),
+                    (Domain::ComplexStep, Part::Im) => Range::Wide(step, [-10.0, 10.0]),
                     (Domain::Step | Domain::ComplexStep, _) => Range::Decades(step),
                     (Domain::Penalty | Domain::Epsilon, _) => Range::Decades(norm),
                     (Domain::SquareDecay, _) | (_, Part::Abs) => Range::Sine(0.0, FRAC_PI_2),
@@ -72,14 +83,14 @@ impl Dials {
                     _ => Range::Sine(-FRAC_PI_2, FRAC_PI_2),
                 };
                 let (part, other) = match (held, domain) {
-                    (Some((part, value)), _) => (part.partner(), Err(value)),
-                    (None, Domain::ComplexMomentum) => (Part::Abs, Ok(range(Part::Arg))),
-                    (None, Domain::ComplexStep) if complex_lr => (Part::Re, Ok(range(Part::Im))),
-                    (None, _) => (Part::Re, Err(0.0)),
+                    (Some((part, value)), _) => (part.partner(), Range::Even(value, value)),
+                    (None, Domain::ComplexMomentum) => (Part::Abs, range(Part::Arg)),
+                    (None, Domain::ComplexStep) if complex_lr => (Part::Re, range(Part::Im)),
+                    (None, _) => (Part::Re, Range::Even(0.0, 0.0)),
                 };
                 let knob =
-                    Knob { spec, key, is_real: part == Part::Re && matches!(other, Err(0.0)) };
-                dials.push(Dial { knob, part, sources: [Ok(range(part)), other] });
+                    Knob { spec, key, is_real: part == Part::Re && other.fixed() == Some(0.0) };
+                dials.push(Dial { knob, part, sources: [range(part), other] });
             }
         }
         Self { base, dials }
@@ -89,32 +100,41 @@ impl Dials {
         self.dials.iter().map(|dial| dial.knob).collect()
     }
 
-    fn ranges(&self) -> impl Iterator<Item = &Range> {
-        self.dials.iter().flat_map(|dial| dial.sources.iter().flatten())
-    }
-
     pub(super) fn dimensions(&self) -> usize {
-        self.ranges().count()
+        self.dials.iter().flat_map(|dial| &dial.sources).filter(|own| own.fixed().is_none()).count()
     }
 
-    /// The searched parts at a `point` of the cube.
-    pub(super) fn coordinates(&self, point: &[f64]) -> Vec<f64> {
-        self.ranges().zip(point).map(|(range, &share)| range.at(share)).collect()
+    /// Each knob's value at a `point` of the cube.
+    pub(super) fn setting(&self, point: &[f64]) -> Vec<Complex64> {
+        let mut shares = point.iter().copied();
+        let mut part =
+            |own: Range| own.fixed().unwrap_or_else(|| own.at(shares.next().unwrap_or(0.5)));
+        self.dials.iter().map(|dial| dial.value(dial.sources.map(&mut part))).collect()
     }
 
-    /// Each knob's value at these `coordinates`.
-    pub(super) fn setting(&self, coordinates: &[f64]) -> Vec<Complex64> {
-        let mut coordinates = coordinates.iter().copied();
-        let value = |Dial { part, sources, .. }: &Dial| {
-            let [own, other] = sources
-                .map(|source| source.err().or_else(|| coordinates.next()).unwrap_or(f64::NAN));
-            part.join([part.term(own), part.partner().term(other)])
+    /// `setting` with what is searched cut to so many `digits`.
+    pub(super) fn rounded(&self, setting: &[Complex64], digits: usize) -> Vec<Complex64> {
+        let round = |x| round_to_digits(x, digits);
+        let rounded = |(dial, &value): (&Dial, &Complex64)| match dial.sources[1].fixed() {
+            Some(held) => dial.value([round(dial.part.of(value)), held]),
+            None if value.im.abs() < 0.1_f64.powi(digits as i32) * value.re.abs() => {
+                round(value.re).into()
+            }
+            None => Complex64::new(round(value.re), round(value.im)),
         };
-        self.dials.iter().map(value).collect()
+        self.dials.iter().zip(setting).map(rounded).collect()
     }
 
-    pub(super) fn scheme(&self, coordinates: &[f64]) -> Result<Scheme> {
-        self.base.turned(&self.knobs(), &self.setting(coordinates))
+    /// `setting` with the real step sizes at their geometric mean, if several are searched.
+    pub(super) fn with_equal_steps(&self, setting: &[Complex64]) -> Option<Vec<Complex64>> {
+        let is_step = |&at: &usize| {
+            let Knob { spec, key, is_real } = self.dials[at].knob;
+            is_real && self.base.specs[spec].method().keys[key].name == "lr"
+        };
+        let steps: Vec<_> = (0..setting.len()).filter(is_step).collect();
+        let mean = steps.iter().map(|&at| setting[at].re.ln()).sum::<f64>() / steps.len() as f64;
+        let value = |at: usize| if steps.contains(&at) { mean.exp().into() } else { setting[at] };
+        (steps.len() > 1).then(|| (0..setting.len()).map(value).collect())
     }
 }
 

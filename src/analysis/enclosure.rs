@@ -19,6 +19,9 @@ use num_complex::Complex64;
 /// Covers whatever underflows, which no relative bound does.
 const UNDERFLOW: f64 = 1e-200;
 
+/// No further attempt is made to shrink an enclosure of this width.
+const NARROW: f64 = 1e-8;
+
 /// A bound on the relative error of `operations` roundings, twice the usual one to first order.
 /// The second half covers the higher orders and the rounding of the bounds themselves.
 fn gamma(operations: usize) -> f64 {
@@ -28,29 +31,38 @@ fn gamma(operations: usize) -> f64 {
 /// The eigenvalues of a round of `block` with the best discs that are found, or with none.
 pub(super) fn enclose(block: &Block, rules: &Rules) -> Result<Finding> {
     let matrix = block.matrix(&rules.floats, &rules.moves)?;
-    // At a repeated eigenvalue the solver's vectors can be parallel. Those of a matrix nearby are not.
-    let mut random = Sequence::new(0, 0);
-    let attempts = [0.0, 1e-14, 1e-11].into_iter().filter_map(|nudge| {
-        let nearby = matrix.map(|entry| entry + nudge * random.uniform(-1.0, 1.0));
-        let (values, vectors) = eigenvectors(&nearby)?;
-        Some(Finding::new(discs(block, rules, &matrix, &values, vectors)?, Evidence::Enclosure))
-    });
+    let attempt = |nearby: &DMatrix<f64>, is_careful| {
+        let (values, vectors) = eigenvectors(nearby, is_careful)?;
+        discs(block, rules, &matrix, &values, vectors)
+    };
+    let finding = |roots| Finding::new(roots, Evidence::Enclosure);
     let width = |finding: &Finding| finding.bounds()[1] - finding.bounds()[0];
-    let mut best: Option<Finding> = None;
-    for (attempt, finding) in attempts.enumerate() {
-        let rank = |finding: &Finding| (finding.verdict.is_none(), width(finding));
-        let kept = best.take().filter(|best| rank(best) <= rank(&finding)).unwrap_or(finding);
-        // A further nudge cannot help discs that are already as small as it would make them.
-        let is_final = width(&kept) <= 1e-8 || (attempt > 0 && kept.verdict.is_some());
-        best = Some(kept);
-        if is_final {
-            break;
+    let mut decisive = None;
+    for is_careful in [false, true] {
+        match attempt(&matrix, is_careful).map(finding) {
+            Some(found) if width(&found) <= NARROW * (1.0 + found.excess()).max(1.0) => {
+                return Ok(found);
+            }
+            found => decisive = found.filter(|found| found.verdict.is_some()).or(decisive),
         }
     }
-    match best {
-        Some(best) if width(&best) <= 1e-8 || best.verdict.is_some() => Ok(best),
-        _ => block.estimate(rules),
+    if let Some(found) = decisive {
+        return Ok(found);
     }
+    // A defective eigenvalue has too few vectors, but those of a matrix nearby will do. Each disc
+    // is then widened about the nearest of the matrix's own values, which are the better ones.
+    let (estimate, mut random) = (block.estimate(rules)?, Sequence::new(0, 0));
+    let recentred = |disc: Root| {
+        let distance = |root: &&Root| (root.value - disc.value).norm();
+        let own = estimate.roots.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        own.map_or(disc, |own| {
+            Root::near(own.value, (disc.error + distance(&own)) * (1.0 + gamma(0)))
+        })
+    };
+    let nearby = matrix.map(|entry| entry + 1e-13 * random.uniform(-1.0, 1.0));
+    let found =
+        attempt(&nearby, true).map(|discs| finding(discs.into_iter().map(recentred).collect()));
+    Ok(found.filter(|found| found.verdict.is_some() || width(found) <= NARROW).unwrap_or(estimate))
 }
 
 /// The discs about `values`, if `vectors` can be shown to be independent.
@@ -59,49 +71,31 @@ fn discs(
     rules: &Rules,
     matrix: &DMatrix<f64>,
     values: &[Complex64],
-    mut vectors: DMatrix<f64>,
+    mut vectors: DMatrix<Complex64>,
 ) -> Option<Vec<Root>> {
     let n = values.len();
-    // D is real: a conjugate pair a ± i b is the block [[a, b], [-b, a]].
-    let (mut diagonal, mut groups, mut start) = (DMatrix::zeros(n, n), Vec::new(), 0);
-    while let Some(&value) = values.get(start) {
-        let len = if value.im == 0.0 { 1 } else { 2 };
-        (start + len <= n).then_some(())?;
-        let pair = [[value.re, value.im], [-value.im, value.re]];
-        diagonal.view_mut((start, start), (len, len)).copy_from(&DMatrix::from_fn(
-            len,
-            len,
-            |i, j| pair[i][j],
-        ));
-        let length = vectors.columns(start, len).norm();
-        vectors.columns_mut(start, len).unscale_mut(length);
-        groups.push((start, len, value));
-        start += len;
-    }
+    vectors.column_iter_mut().for_each(|mut vector| _ = vector.normalize_mut());
     let inverse = large::inverse(&vectors);
-    let residual = large::product(matrix, &vectors) - large::product(&vectors, &diagonal);
+    let stretched = DMatrix::from_fn(n, n, |i, j| vectors[(i, j)] * values[j]);
+    let residual = large::product(&matrix.map(Complex64::from), &vectors) - &stretched;
 
-    // Row sums suffice, so each bound on a matrix is only applied to a vector.
-    let sums = |matrix: &DMatrix<f64>| matrix.abs().column_sum();
-    let (vector_sums, inverse_size) = (sums(&vectors), inverse.abs());
-    let residual_error = matrix.abs() * &vector_sums * gamma(n)
-        + vectors.abs() * sums(&diagonal) * gamma(2)
-        + sums(&residual) * gamma(n)
+    // Row sums suffice, so each bound on a matrix is only applied to a vector. A part of a complex
+    // product of n terms is a real one of 2n, and |re| + |im| bounds the terms of both parts.
+    let sizes = |matrix: &DMatrix<Complex64>| matrix.map(|entry| entry.l1_norm() + UNDERFLOW);
+    let sums = |matrix: &DMatrix<Complex64>| sizes(matrix).column_sum();
+    let (vector_sums, inverse_sizes, rounding) = (sums(&vectors), sizes(&inverse), gamma(2 * n));
+    let residual_error = (matrix.abs() * &vector_sums + sums(&residual)) * rounding
+        + sums(&stretched) * gamma(2)
         + matrix_error(block, rules, &vector_sums);
-    let first_order = sums(&large::product(&inverse, &residual)) + &inverse_size * residual_error;
+    let first_order = sums(&large::product(&inverse, &residual)) + &inverse_sizes * residual_error;
     let defect = sums(&(DMatrix::identity(n, n) - large::product(&inverse, &vectors)))
-        + &inverse_size * &vector_sums * gamma(n);
+        + &inverse_sizes * &vector_sums * rounding;
     let is_finite = first_order.iter().chain(&defect).all(|bound| bound.is_finite());
     (is_finite && defect.max() <= 0.5).then_some(())?;
     // With W for the computed inverse, E = W (A V - V D) + (I - W V) E.
     let rows = &first_order + &defect * (first_order.max() / (1.0 - defect.max()));
-
-    // The unitary change of basis that makes a pair's block diagonal mixes its two rows.
-    let disc = |&(start, len, value): &(usize, usize, Complex64)| {
-        let radius = rows.rows(start, len).sum() * (1.0 + gamma(4 * n)) + UNDERFLOW;
-        [value, value.conj()].into_iter().take(len).map(move |value| Root::near(value, radius))
-    };
-    Some(groups.iter().flat_map(disc).collect())
+    let disc = |(&value, row): (&Complex64, &f64)| Root::near(value, row * (1.0 + gamma(4 * n)));
+    Some(values.iter().zip(&rows).map(disc).collect())
 }
 
 /// A bound on `|A - rounded A| * vector`.
@@ -151,7 +145,7 @@ mod tests {
             assert!(holds(found, truth) && found[1] - found[0] < 1e-10, "seed {seed}");
 
             let matrix = block.matrix(&rules.floats, &rules.moves).unwrap();
-            let (values, vectors) = eigenvectors(&matrix).unwrap();
+            let (values, vectors) = eigenvectors(&matrix, false).unwrap();
             let shrunk: Vec<_> = values.iter().map(|value| value * 0.999).collect();
             let wrong = discs(&block, &rules, &matrix, &shrunk, vectors.clone()).unwrap();
             assert!(holds(Root::enclose(&wrong), truth), "seed {seed}");

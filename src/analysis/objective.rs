@@ -70,15 +70,11 @@ impl<'a> Radius<'a> {
         };
         self.scales.iter().map(at).max_by(|a, b| a.0.total_cmp(&b.0)).expect("a scale")
     }
-
-    fn setting(&self, point: &[f64]) -> Vec<Complex64> {
-        self.dials.setting(&self.dials.coordinates(point))
-    }
 }
 
 impl Objective for Radius<'_> {
     fn values(&mut self, points: &[Vec<f64>]) -> Vec<f64> {
-        let settings: Vec<_> = points.iter().map(|point| self.setting(point)).collect();
+        let settings: Vec<_> = points.iter().map(|point| self.dials.setting(point)).collect();
         self.batch.fill(points.len(), |point, knob| settings[point][knob]);
         let mut worst = [0.0; LANES];
         for (probe, roots) in &mut self.probes {
@@ -91,7 +87,7 @@ impl Objective for Radius<'_> {
     }
 
     fn learn(&mut self, point: &[f64]) -> bool {
-        let (truth, probe) = self.worst(&self.setting(point));
+        let (truth, probe) = self.worst(&self.dials.setting(point));
         let known = self.values(&[point.to_vec()])[0];
         // A segment's peak moves with the setting, so a gain below the search's accuracy is ignored.
         truth > known + 1e-8 * (1.0 - known).abs() + 1e-13 && self.follow(probe)

@@ -12,7 +12,8 @@ use super::verdict::{Behaviour, Verdict};
 use crate::dynamics::Order;
 use crate::error::{Result, ensure};
 use crate::program::Method;
-use crate::rules::{METHODS, Pattern, round_to_digits};
+use crate::rules::{METHODS, Pattern};
+use num_complex::Complex64;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -84,7 +85,7 @@ pub struct Tuned {
 /// # Ok::<(), unspiral::Error>(())
 /// ```
 pub fn tune(problem: &Problem, patterns: &[Pattern], order: &Order, goal: &Goal) -> Result<Tuned> {
-    Search::new(problem, patterns, order, goal)?.run(false)
+    Search::new(problem, patterns, order, goal)?.run()
 }
 
 pub(super) struct Search<'a> {
@@ -120,30 +121,48 @@ impl<'a> Search<'a> {
         self.landscape.solved_size().is_none_or(|size| size <= MOST_RANKED)
     }
 
-    /// With `is_rough`, good settings will do, and they come ten times as fast.
-    pub(super) fn run(&self, is_rough: bool) -> Result<Tuned> {
-        let Self { problem, goal, dials, landscape } = self;
-        let objective = Radius::new(landscape, dials, goal.margin);
-        // The share of the rate that is given up for settings with fewer digits.
-        let slack = if is_rough {
-            3e-2
-        } else if goal.margin > 0.0 {
-            1e-4
-        } else {
-            1e-7
-        };
-        let point = match dials.dimensions() {
-            0 => Vec::new(),
-            dimensions => minimise(&objective, dimensions, self.budget(is_rough, slack), goal.seed),
-        };
-        let found = dials.coordinates(&point);
-        let value = |coordinates: &[f64]| objective.worst(&dials.setting(coordinates)).0;
-        let allowed = value(&found) + slack * (1.0 - value(&found)).abs();
-        let rounded =
-            |digits| found.iter().map(|&x| round_to_digits(x, digits)).collect::<Vec<_>>();
-        let short = (2..17).map(rounded).find(|short| value(short) <= allowed).unwrap_or(found);
+    pub(super) fn run(&self) -> Result<Tuned> {
+        self.report(&self.find(false))
+    }
 
-        let (setting, scheme) = (dials.setting(&short), dials.scheme(&short)?);
+    /// Good settings that converge, if there are any, ten times as fast.
+    pub(super) fn run_roughly(&self) -> Option<Tuned> {
+        let found = Some(self.find(true)).filter(|found| self.value(found) < 1.0)?;
+        self.report(&found).ok().filter(|tuned| tuned.converges)
+    }
+
+    fn objective(&self) -> Radius<'_> {
+        Radius::new(&self.landscape, &self.dials, self.goal.margin)
+    }
+
+    fn value(&self, setting: &[Complex64]) -> f64 {
+        self.objective().worst(setting).0
+    }
+
+    /// The best setting, in its plainest form that keeps nearly all of the rate.
+    fn find(&self, is_rough: bool) -> Vec<Complex64> {
+        let slack = match self.goal.margin > 0.0 {
+            _ if is_rough => 3e-2,
+            true => 1e-4,
+            false => 1e-7,
+        };
+        let point = match self.dials.dimensions() {
+            0 => Vec::new(),
+            count => {
+                minimise(&self.objective(), count, self.budget(is_rough, slack), self.goal.seed)
+            }
+        };
+        let found = self.dials.setting(&point);
+        let best = self.value(&found);
+        let is_good = |setting: &Vec<_>| self.value(setting) <= best + slack * (1.0 - best).abs();
+        // On a bilinear game only the product of the players' steps counts.
+        let even = self.dials.with_equal_steps(&found).filter(is_good).unwrap_or(found);
+        (2..17).map(|digits| self.dials.rounded(&even, digits)).find(is_good).unwrap_or(even)
+    }
+
+    fn report(&self, setting: &[Complex64]) -> Result<Tuned> {
+        let Self { problem, dials, landscape, .. } = self;
+        let (objective, scheme) = (self.objective(), dials.base.turned(&dials.knobs(), setting)?);
         let frozen = Scheme { scaling: scheme.scaling.or(Some(1.0)), ..problem.merged(&scheme)? };
         let assessment = assess_within(problem, &frozen, MOST_CERTIFIED)?;
         let reaches_a_set =
@@ -154,7 +173,7 @@ impl<'a> Search<'a> {
             .unwrap_or(assessment.spectral_radius);
         let scaled = objective.scales().iter().filter(|&&scale| scale != 1.0);
         let rate_within_margin =
-            scaled.map(|&scale| landscape.worst_at(&setting, scale).0).fold(rate, f64::max);
+            scaled.map(|&scale| landscape.worst_at(setting, scale).0).fold(rate, f64::max);
         let cost = evaluations(&scheme.order.moves(problem.players(&scheme)?.len())?);
         let null = (landscape.null_modes > 0).then(|| {
             format!(
@@ -166,7 +185,7 @@ impl<'a> Search<'a> {
         Ok(Tuned {
             notes: [scheme.caveat(), problem.caveat(), null].into_iter().flatten().collect(),
             converges: (assessment.verdict == Verdict::Converges || reaches_a_set)
-                && value(&short) < 1.0,
+                && self.value(setting) < 1.0,
             spectral_radius: assessment.spectral_radius,
             certified: assessment.certified,
             rate,
@@ -249,8 +268,7 @@ pub fn rank(problem: &Problem, order: Option<&Order>, goal: &Goal) -> Result<Ran
             None => left_out = Some("it needs a Jacobian and its players' sizes"),
         }
     }
-    let mut methods =
-        searches.par_iter().map(|search| search.run(false)).collect::<Result<Vec<_>>>()?;
+    let mut methods = searches.par_iter().map(|search| search.run()).collect::<Result<Vec<_>>>()?;
     methods.sort_by(|a, b| {
         b.converges.cmp(&a.converges).then(a.rate_per_evaluation.total_cmp(&b.rate_per_evaluation))
     });

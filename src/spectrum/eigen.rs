@@ -77,35 +77,29 @@ pub(crate) fn estimate(matrix: &DMatrix<f64>) -> Result<Vec<Complex64>> {
     Ok(solve(matrix, residual::matches_traces)?.values)
 }
 
-/// The eigenvalues of a finite square matrix and its eigenvectors, unchecked. A conjugate pair
-/// stands side by side, and has the real and the imaginary part of its first vector as columns.
+/// The eigenvalues of a finite square matrix and its eigenvectors, unchecked.
+///
+/// faer's real solver gives wrong vectors among clustered complex values, where it replaces the
+/// determinant of a nearly singular 2 x 2 block. With `is_careful` its complex one is used, which
+/// has no such blocks and takes three times as long.
 #[cfg(feature = "faer")]
-pub(crate) fn eigenvectors(matrix: &DMatrix<f64>) -> Option<(Vec<Complex64>, DMatrix<f64>)> {
-    use faer::linalg::evd::{ComputeEigenvectors, evd_real, evd_scratch};
+pub(crate) fn eigenvectors(
+    matrix: &DMatrix<f64>,
+    is_careful: bool,
+) -> Option<(Vec<Complex64>, DMatrix<Complex64>)> {
     let (n, mut matrix) = (matrix.nrows(), matrix.clone());
     let balance = balance(&mut matrix, &Vec::from_iter(0..n));
     let shift = exponent(matrix.amax());
     matrix.apply(|entry| *entry = scale(*entry, -shift));
-
-    let (mut re, mut im) = (faer::diag::Diag::zeros(n), faer::diag::Diag::zeros(n));
-    let (mut vectors, serial) = (DMatrix::zeros(n, n), faer::Par::Seq);
-    let [left, right] = [ComputeEigenvectors::No, ComputeEigenvectors::Yes];
-    let room = evd_scratch::<f64>(n, left, right, serial, Default::default());
-    evd_real(
-        super::large::view(&matrix),
-        re.as_mut(),
-        im.as_mut(),
-        None,
-        Some(faer::MatMut::from_column_major_slice_mut(vectors.as_mut_slice(), n, n)),
-        serial,
-        faer::dyn_stack::MemStack::new(&mut faer::dyn_stack::MemBuffer::new(room)),
-        Default::default(),
-    )
-    .ok()?;
-    for (mut row, exponent) in vectors.row_iter_mut().zip(balance) {
-        row.apply(|entry| *entry = scale(*entry, exponent.unwrap_or(0)));
-    }
-    Some(((0..n).map(|i| scale_complex(Complex64::new(re[i], im[i]), shift)).collect(), vectors))
+    let found = match is_careful {
+        true => super::large::view(&matrix.map(Complex64::from)).eigen().ok()?,
+        false => super::large::view(&matrix).eigen().ok()?,
+    };
+    let entry = |i: usize, j| scale_complex(found.U()[(i, j)], balance[i].unwrap_or(0));
+    Some((
+        (0..n).map(|i| scale_complex(found.S()[i], shift)).collect(),
+        DMatrix::from_fn(n, n, entry),
+    ))
 }
 
 /// A test of a solver's values against their matrix, which allows a distance.

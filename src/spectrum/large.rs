@@ -8,22 +8,37 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use nalgebra::{DMatrix, DVector};
 use num_complex::{Complex32, Complex64};
 
+/// A real or a complex f64.
+pub(crate) trait Entry:
+    faer::traits::ComplexField + nalgebra::Scalar + num_traits::Num + Copy
+{
+}
+impl Entry for f64 {}
+impl Entry for Complex64 {}
+
 /// `matrix`, as faer reads it.
-pub(crate) fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
+pub(crate) fn view<T: Entry>(matrix: &DMatrix<T>) -> MatRef<'_, T> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
 }
 
-/// `left * right`. Each entry is a sum of rounded or fused products, in some order.
-pub(crate) fn product(left: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatrix<f64> {
+/// `left * right`. Each part of each entry is a sum of rounded or fused products, in some order.
+pub(crate) fn product<T: Entry>(left: &DMatrix<T>, right: &DMatrix<T>) -> DMatrix<T> {
     let (rows, columns) = (left.nrows(), right.ncols());
     let mut result = DMatrix::zeros(rows, columns);
     let target = MatMut::from_column_major_slice_mut(result.as_mut_slice(), rows, columns);
-    faer::linalg::matmul::matmul(target, Accum::Replace, view(left), view(right), 1.0, Par::Seq);
+    faer::linalg::matmul::matmul(
+        target,
+        Accum::Replace,
+        view(left),
+        view(right),
+        T::one(),
+        Par::Seq,
+    );
     result
 }
 
 /// An approximate inverse. It is not finite for a singular matrix.
-pub(crate) fn inverse(matrix: &DMatrix<f64>) -> DMatrix<f64> {
+pub(crate) fn inverse<T: Entry>(matrix: &DMatrix<T>) -> DMatrix<T> {
     let inverse = view(matrix).partial_piv_lu().inverse();
     DMatrix::from_fn(matrix.nrows(), matrix.ncols(), |i, j| inverse[(i, j)])
 }
