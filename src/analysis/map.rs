@@ -82,6 +82,8 @@ pub struct Map {
     pub best: Scheme,
     /// That radius.
     pub least: f64,
+    /// Its place on each axis.
+    pub least_at: [usize; 2],
 }
 
 impl Map {
@@ -190,7 +192,7 @@ pub fn map(
         radii.par_chunks_mut(rows * width).enumerate().map(fill).collect::<Result<Vec<_>>>()?;
     let (least, at) =
         bands.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("a map has a row");
-    Ok(Map { best: scheme(at)?, least, axes, radii })
+    Ok(Map { best: scheme(at)?, least, least_at: at, axes, radii })
 }
 
 fn exactly(problem: &Problem, scheme: &Scheme) -> Result<f64> {
