@@ -1,5 +1,7 @@
 """Exports agree with Jacobians worked by hand, in PyTorch and in JAX."""
 
+import json
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 
+from unspiral import find_binary
 from unspiral.export import NotStationaryWarning, jacobian, leading_eigenvalues, zero_sum
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -190,3 +193,27 @@ def test_a_jax_loss_that_is_only_a_value_is_refused() -> None:
 def test_a_loss_may_branch_on_its_values(make: Make) -> None:
     found = jacobian(zero_sum(lambda x, y: x * y if x < 1 else x), [make(0), make(0)])
     np.testing.assert_array_equal(found.matrix, [[0, 1], [-1, 0]])
+
+
+def analyze(*arguments: str | Path) -> dict[str, Any]:
+    command = [find_binary(), "analyze", "--json", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode in (0, 3), done.stderr
+    return json.loads(done.stdout)
+
+
+def test_the_program_analyses_an_export_and_repeats_its_warning(make: Make, tmp_path: Path) -> None:
+    # Alternating play needs the players' sizes, which are not halves here.
+    value = zero_sum(lambda x, y: x * y[0] - y[1] ** 2 / 2)
+    with pytest.warns(NotStationaryWarning):
+        path = jacobian(value, [make(1), make([0, 0])]).save(tmp_path / "game.npz")
+    found = analyze("--jacobian", path, "--optimizer=sgd:lr=0.5")
+    assert found["verdict"] == "diverges" and "not stationary" in json.dumps(found)
+    assert found["spectral_radius"] == pytest.approx(abs(1 - 0.5j), rel=1e-9)
+    momentum = "--optimizer=momentum:lr=0.5,beta=-0.5"
+    assert analyze("--jacobian", path, momentum, "--order=alternating")["verdict"] == "converges"
+
+    leading = leading_eigenvalues(value, [make(0), make([0, 0])]).save(tmp_path / "all.npz")
+    found = analyze("--spectrum", leading, "--optimizer=sgd:lr=0.5")
+    assert found["spectral_radius"] == pytest.approx(abs(1 - 0.5j), rel=1e-9)
+    assert "not stationary" not in json.dumps(found)
