@@ -21,6 +21,9 @@ enum Range {
     Even(f64, f64),
 }
 
+/// From -1 to 1.
+const SIGNED: Range = Range::Sine(-FRAC_PI_2, FRAC_PI_2);
+
 impl Range {
     fn fixed(self) -> Option<f64> {
         if let Self::Even(low, high) = self { (low == high).then_some(low) } else { None }
@@ -80,7 +83,7 @@ impl Dials {
                     (Domain::Penalty | Domain::Epsilon, _) => Range::Decades(norm),
                     (Domain::SquareDecay, _) | (_, Part::Abs) => Range::Sine(0.0, FRAC_PI_2),
                     (Domain::Weight, _) => Range::Wide(1.0, [-2.0, 6.0]),
-                    _ => Range::Sine(-FRAC_PI_2, FRAC_PI_2),
+                    _ => SIGNED,
                 };
                 let (part, other) = match (held, domain) {
                     (Some((part, value)), _) => (part.partner(), Range::Even(value, value)),
@@ -94,6 +97,17 @@ impl Dials {
             }
         }
         Self { base, dials }
+    }
+
+    /// These dials with each complex momentum that is wholly open kept real, if there is one.
+    pub(super) fn with_real_momenta(&self) -> Option<Self> {
+        let mut real = self.clone();
+        let is_open =
+            |dial: &&mut Dial| dial.part == Part::Abs && dial.sources[1].fixed().is_none();
+        for dial in real.dials.iter_mut().filter(is_open) {
+            (dial.part, dial.sources) = (Part::Re, [SIGNED, Range::Even(0.0, 0.0)]);
+        }
+        (real.dimensions() < self.dimensions()).then_some(real)
     }
 
     pub(super) fn knobs(&self) -> Vec<Knob> {

@@ -144,15 +144,25 @@ impl<'a> Search<'a> {
         let slack = match self.goal.margin > 0.0 {
             _ if is_rough => 3e-2,
             true => 1e-4,
-            false => 1e-7,
+            false => 1e-9,
         };
-        let point = match self.dials.dimensions() {
-            0 => Vec::new(),
+        let search = |dials: &Dials| match dials.dimensions() {
+            0 => dials.setting(&[]),
             count => {
-                minimise(&self.objective(), count, self.budget(is_rough, slack), self.goal.seed)
+                let objective = Radius::new(&self.landscape, dials, self.goal.margin);
+                dials.setting(&minimise(
+                    &objective,
+                    count,
+                    self.budget(count, is_rough, slack),
+                    self.goal.seed,
+                ))
             }
         };
-        let found = self.dials.setting(&point);
+        // A complex momentum is often best when it is real, on an edge that a search seldom follows.
+        let all = self.dials.with_real_momenta().into_iter().chain([self.dials.clone()]);
+        let found =
+            all.map(|dials| search(&dials)).min_by(|a, b| self.value(a).total_cmp(&self.value(b)));
+        let found = found.expect("one search or two");
         let best = self.value(&found);
         let is_good = |setting: &Vec<_>| self.value(setting) <= best + slack * (1.0 - best).abs();
         // On a bilinear game only the product of the players' steps counts.
@@ -196,8 +206,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn budget(&self, is_rough: bool, tolerance: f64) -> Budget {
-        let dimensions = self.dials.dimensions();
+    fn budget(&self, dimensions: usize, is_rough: bool, tolerance: f64) -> Budget {
         let populations = if is_rough { 2 } else { [2, 6, 12, 16][dimensions.min(4) - 1] };
         let generations = if is_rough { 30 } else { 80 } * dimensions;
         let full = Budget { populations, size: LANES, generations, tolerance: tolerance / 10.0 };

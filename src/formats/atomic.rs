@@ -13,13 +13,19 @@ const ADVICE: &str = "give a file in a folder that you can write to";
 /// # Errors
 /// [`Error::File`] if the folder is missing, full or not writable.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_parts(path, &[bytes])
+}
+
+/// [`write_atomically`] for the bytes of `parts`, end to end.
+pub(super) fn write_parts(path: &Path, parts: &[&[u8]]) -> Result<()> {
+    let fill = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
     let write = || match stage(path)? {
-        Some((mut file, target)) => {
-            file.write_all(bytes)?;
+        Some((file, target)) => {
+            fill(file.as_file())?;
             file.as_file().sync_all()?;
             Ok(file.persist(target).map(drop)?)
         }
-        None => std::fs::write(path, bytes),
+        None => fill(&File::create(path)?),
     };
     write().map_err(|cause: io::Error| Error::file(path, cause, ADVICE))
 }

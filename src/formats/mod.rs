@@ -45,5 +45,5 @@ pub use images::{Images, read_images};
 #[cfg(feature = "files")]
 pub use jacobian::{JacobianFile, LARGEST_JACOBIAN, read_jacobian};
 #[cfg(feature = "files")]
-pub use npy::{NpyValue, to_npy, to_npz};
+pub use npy::{NpyValue, to_npy, to_npz, write_npy};
 pub use table::{Dense, Table};

@@ -1,6 +1,8 @@
 //! Writing NumPy's `.npy` and `.npz`.
 
+use crate::error::{Error, Result};
 use std::io::{self, Cursor, Write};
+use std::path::Path;
 
 /// A type of value that [`to_npy`] writes.
 pub trait NpyValue: bytemuck::Pod {
@@ -24,16 +26,27 @@ pub fn to_npy<T: NpyValue>(shape: &[u64], values: &[T]) -> io::Result<Vec<u8>> {
     encode(T::CODE, shape, values)
 }
 
+/// Writes an `.npy` file whole or not at all, with no second copy of `values` in memory.
+///
+/// # Errors
+/// [`Error::File`] as for [`write_atomically`](super::write_atomically), and if `values` do not fill `shape`.
+pub fn write_npy<T: NpyValue>(path: &Path, shape: &[u64], values: &[T]) -> Result<()> {
+    let header = header(T::CODE, shape, values.len())
+        .map_err(|cause| Error::file(path, cause, "give a value for each place"))?;
+    super::atomic::write_parts(path, &[&header, bytemuck::cast_slice(values)])
+}
+
 /// Version 1.0 of the format. npyz writes a value at a time, where one copy will do.
 pub(super) fn encode<T: bytemuck::Pod>(
     code: &str,
     shape: &[u64],
     values: &[T],
 ) -> io::Result<Vec<u8>> {
-    if shape.iter().try_fold(1_u64, |size, &axis| size.checked_mul(axis))
-        != Some(values.len() as u64)
-    {
-        let count = values.len();
+    Ok([&header(code, shape, values.len())?, bytemuck::cast_slice(values)].concat())
+}
+
+fn header(code: &str, shape: &[u64], count: usize) -> io::Result<Vec<u8>> {
+    if shape.iter().try_fold(1_u64, |size, &axis| size.checked_mul(axis)) != Some(count as u64) {
         return Err(io::Error::other(format!("{count} values do not fill the shape {shape:?}")));
     }
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
@@ -43,7 +56,7 @@ pub(super) fn encode<T: bytemuck::Pod>(
     let padded = (fields.len() + 11).next_multiple_of(64) - 11;
     let header = format!("{fields:padded$}\n");
     let len = u16::try_from(header.len()).map_err(io::Error::other)?.to_le_bytes();
-    Ok([b"\x93NUMPY\x01\x00", &len[..], header.as_bytes(), bytemuck::cast_slice(values)].concat())
+    Ok([b"\x93NUMPY\x01\x00", &len[..], header.as_bytes()].concat())
 }
 
 /// The bytes of an `.npz` file with these arrays, each a name, a shape and the values.

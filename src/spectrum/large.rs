@@ -79,12 +79,12 @@ impl Survey {
         Some(Self { matrix, centre, unit, values, error: error * unit })
     }
 
-    /// The eigenvalue at `index` to about ten digits, unless it is ill-conditioned or crowded.
+    /// The eigenvalue that was found as `value`, to about ten digits, unless it is ill-conditioned or crowded.
     ///
     /// Inverse iteration in f32 gives its left and right vectors, and their Rayleigh quotient in
     /// f64 is off by only the product of their errors.
-    pub(crate) fn sharpen(&self, index: usize) -> Option<Complex64> {
-        let (n, value) = (self.values.len(), self.values[index]);
+    pub(crate) fn sharpen(&self, value: Complex64) -> Option<Complex64> {
+        let n = self.values.len();
         let shift = (value - self.centre) / self.unit;
         let entry = |i, j| self.matrix[(i, j)] - shift * f64::from(i == j);
         let narrowed = |z: Complex64| Complex32::new(z.re as f32, z.im as f32);
@@ -106,8 +106,10 @@ impl Survey {
         let overlap = left.0.dot(&right.0);
         let quotient = left.0.dot(&right.1) / overlap;
         let residuals = [right, left].map(|(vector, image)| (image - vector * quotient).norm());
-        let others = self.values.iter().enumerate().filter(|&(other, _)| other != index);
-        let gap = others.map(|(_, other)| (other - value).norm()).fold(f64::INFINITY, f64::min);
+        let mut distances: Vec<_> =
+            self.values.iter().map(|other| (other - value).norm()).collect();
+        distances.sort_by(f64::total_cmp);
+        let gap = *distances.get(1)?;
         let remaining = residuals[0] * residuals[1] * self.unit.powi(2) / (gap * overlap.norm());
         let sharp = quotient * self.unit + self.centre;
         ((sharp - value).norm() <= self.error && remaining <= 1e-4 * self.error).then_some(sharp)
@@ -132,7 +134,7 @@ mod tests {
             (Survey::new(&matrix).unwrap(), eigenvalues(&matrix).unwrap().values);
         let distance = |z: Complex64| precise.iter().map(|w| (z - w).norm()).fold(1.0, f64::min);
         assert!(survey.values.iter().all(|&value| distance(value) <= survey.error));
-        assert!(distance(survey.sharpen(0).unwrap()) <= 1e-4 * survey.error);
+        assert!(distance(survey.sharpen(survey.values[0]).unwrap()) <= 1e-4 * survey.error);
     }
 
     #[test]
@@ -141,6 +143,6 @@ mod tests {
         let basis = DMatrix::from_fn(12, 12, |_, _| random.uniform(-1.0, 1.0));
         let jordan = DMatrix::from_fn(12, 12, |i, j| f64::from(i + 1 == j));
         let survey = Survey::new(&(&basis * jordan * inverse(&basis))).unwrap();
-        assert_eq!(survey.sharpen(0), None);
+        assert_eq!(survey.sharpen(survey.values[0]), None);
     }
 }

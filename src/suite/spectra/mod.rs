@@ -7,6 +7,7 @@ mod reference;
 mod table;
 mod trajectories;
 mod tuning;
+mod verdicts;
 
 use super::check::{Check, Evidence, Group, Options};
 use crate::error::Result;
@@ -30,10 +31,13 @@ pub(super) fn checks() -> Vec<Check> {
         row("bilinear/alternating", table::alternating).of_claim("N2"),
         row("bilinear/alternating-negative", table::alternating_negative).of_claim("N5"),
         row("tuned-phases", tuning::phases).of_claim("C7"),
+        row("tuned-optima", tuning::optima),
         row("rules/reference", reference::trajectories),
         row("rules/pytorch-adam", reference::pytorch_adam),
         row("rules/f32", trajectories::single_precision),
         row("games/reference", reference::games),
+        row("games/verdicts", verdicts::reference),
+        row("games/certificates", verdicts::certificates),
         row("laws/spelling", laws::spelling),
         row("laws/conjugation", laws::conjugation),
         row("laws/chunks", laws::partitions),

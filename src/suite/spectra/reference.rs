@@ -248,30 +248,45 @@ pub(super) fn pytorch_adam(_: &Options) -> Result<Evidence> {
     Ok(Evidence::tested(format!("a recorded trace matches, worst {worst:.2} of its allowance")))
 }
 
-pub(super) fn games(_: &Options) -> Result<Evidence> {
-    #[derive(Deserialize)]
-    struct Case {
-        name: String,
-        jacobian: Vec<Vec<Value>>,
-        blocks: Vec<usize>,
-        method: String,
-        order: String,
-        hyper: Value,
-        spectral_radius: f64,
+/// A game of the reference file, with what it is known to do.
+#[derive(Deserialize)]
+pub(super) struct GameCase {
+    pub(super) name: String,
+    jacobian: Vec<Vec<Value>>,
+    pub(super) blocks: Vec<usize>,
+    method: String,
+    order: String,
+    hyper: Value,
+    pub(super) spectral_radius: f64,
+    pub(super) verdict: String,
+    pub(super) marginal_behaviour: Value,
+}
+
+impl GameCase {
+    pub(super) fn all() -> Result<Vec<Self>> {
+        cases!("games.json")
     }
-    let cases: Vec<Case> = cases!("games.json")?;
-    let mut wrong = Vec::new();
-    for Case { name, jacobian, blocks, method, order, hyper, spectral_radius } in &cases {
-        let game = LinearGame::new(matrix(jacobian), blocks)?;
-        let specs = (0..blocks.len()).map(|player| spec(method, hyper, Some(player)));
-        let specs = specs.collect::<Result<Vec<_>>>()?;
+
+    /// Its Jacobian, each player's optimizer, and the order.
+    pub(super) fn play(&self) -> Result<(DMatrix<f64>, Vec<Spec>, Order)> {
+        let Self { method, order, .. } = self;
+        let specs = (0..self.blocks.len()).map(|player| spec(method, &self.hyper, Some(player)));
+        let order = if method == "extragradient" { method } else { order }.parse()?;
+        Ok((matrix(&self.jacobian), specs.collect::<Result<_>>()?, order))
+    }
+}
+
+pub(super) fn games(_: &Options) -> Result<Evidence> {
+    let (cases, mut wrong) = (GameCase::all()?, Vec::new());
+    for case @ GameCase { name, blocks, spectral_radius, .. } in &cases {
+        let (jacobian, specs, order) = case.play()?;
+        let game = LinearGame::new(jacobian, blocks)?;
         let radius =
             |order: &Order| Ok(eigenvalues(&iteration_matrix(&game, &specs, order)?)?.radius());
         let defective =
             ["critical_step", "triple_root", "fourfold_root"].iter().any(|end| name.ends_with(end));
         let near =
             |found: f64| (found - spectral_radius).abs() <= if defective { 1e-3 } else { 1e-9 };
-        let order: Order = if method == "extragradient" { method } else { order }.parse()?;
         let found: f64 = radius(&order)?;
         ensure!(near(found), Rejected, "{name}: the radius is {found}, not {spectral_radius}");
         let other =

@@ -1,44 +1,66 @@
-//! How much of heavy ball's acceleration is left at a phase, by numeric search.
+//! Tuned methods: how much of heavy ball's acceleration is left at a phase, and the optima that are
+//! known in closed form.
 
+use crate::analysis::{Goal, Problem, tune};
 use crate::error::{Result, ensure};
 use crate::scalar::largest;
-use crate::spectrum::complex_momentum_roots;
 use crate::suite::check::{Evidence, Options};
-use num_complex::Complex64;
-use std::f64::consts::PI;
 
 /// The Jacobian's eigenvalues fill the interval from 1 / KAPPA to 1.
 const KAPPA: f64 = 100.0;
 
-/// The least of `f` on `[low, high]`, from a grid that closes in on its best point.
-fn minimum(mut low: f64, mut high: f64, f: impl Fn(f64) -> f64) -> f64 {
-    let mut best = (f64::INFINITY, low);
-    for _ in 0..5 {
-        let spacing = (high - low) / 20.0;
-        let grid = (0..=20).map(|k| low + spacing * f64::from(k)).map(|x| (f(x), x));
-        best = grid.fold(best, |best, next| if next.0 < best.0 { next } else { best });
-        (low, high) = (low.max(best.1 - spacing), high.min(best.1 + spacing));
-    }
-    best.0
+fn best_radius(problem: &Problem, patterns: &[&str], order: &str, seed: u64) -> Result<f64> {
+    let patterns = patterns.iter().map(|pattern| pattern.parse()).collect::<Result<Vec<_>>>()?;
+    let goal = Goal { margin: 0.0, seed, ..Goal::default() };
+    Ok(tune(problem, &patterns, &order.parse()?, &goal)?.spectral_radius)
 }
 
-fn best_radius(phase: f64) -> f64 {
-    minimum(0.0, 1.0, |modulus| {
-        minimum(0.0, 4.0, |step_size| {
-            let momentum = Complex64::from_polar(modulus, phase);
-            let eigenvalues = (0..5).map(|k| KAPPA.powf(-f64::from(k) / 4.0));
-            largest(eigenvalues.map(|lambda| {
-                complex_momentum_roots(step_size.into(), momentum, lambda.into())[0].norm()
-            }))
-        })
-    })
+/// A radius below an optimum would be a false one, and a search that is 1% short is a poor one.
+pub(super) fn optima(options: &Options) -> Result<Evidence> {
+    let (scalar, wide) = (Problem::mixture(0.0, 1.0)?, Problem::mixture(0.0, 10.0)?);
+    let cooperative = Problem::from_spectrum(vec![1.0.into(), KAPPA.into()])?;
+    let rows: [(_, &[_], _, f64); 7] = [
+        (&cooperative, &["sgd"], "simultaneous", 99.0 / 101.0),
+        (&cooperative, &["momentum"], "simultaneous", 9.0 / 11.0),
+        (&scalar, &["optimistic"], "simultaneous", 0.5_f64.sqrt()),
+        (&scalar, &["momentum", "momentum:beta=0"], "alternating", 0.5),
+        (&scalar, &["momentum"], "alternating", 2.0 * 3.0_f64.sqrt() - 3.0),
+        (&wide, &["sgd"], "extragradient", (1.0 - 100.0 / 101.0_f64.powi(2)).sqrt()),
+        (&wide, &["momentum"], "simultaneous", 1.0),
+    ];
+    let mut shortfalls = Vec::new();
+    for (problem, patterns, order, optimum) in rows {
+        let found = best_radius(problem, patterns, order, options.seed)?;
+        let allowed = if optimum < 1.0 { 0.01 * (1.0 - optimum) } else { 1e-6 };
+        // Each optimum is a few roundings from its formula, and each radius is good to 1e-10.
+        ensure!(
+            (-1e-10..=allowed).contains(&(found - optimum)),
+            Rejected,
+            "{patterns:?} under {order} play is tuned to {found}, where the optimum is {optimum}"
+        );
+        shortfalls.push(found - optimum);
+    }
+    let (count, worst) = (shortfalls.len(), largest(shortfalls));
+    Ok(Evidence::tested(format!(
+        "{count} optima in closed form are reached, the worst to {worst:.0e}"
+    )))
 }
 
 /// Heavy ball's best radius is `(sqrt(kappa) - 1) / (sqrt(kappa) + 1)`. A phase keeps the
 /// acceleration if it needs under 1.1 times as many steps, and loses it at over twice as many.
-pub(super) fn phases(_: &Options) -> Result<Evidence> {
+pub(super) fn phases(options: &Options) -> Result<Evidence> {
     let heavy_ball = (KAPPA.sqrt() - 1.0) / (KAPPA.sqrt() + 1.0);
-    let (near, far) = (best_radius(PI / 64.0), best_radius(PI / 8.0));
+    let problem =
+        Problem::from_spectrum((0..5).map(|k| KAPPA.powf(-f64::from(k) / 4.0).into()).collect())?;
+    let at = |phase| {
+        best_radius(
+            &problem,
+            &[&format!("complex-momentum:beta.arg={phase}")],
+            "simultaneous",
+            options.seed,
+        )
+    };
+    let (near, far) = (at("pi/64")?, at("pi/8")?);
     let steps = |radius: f64| heavy_ball.ln() / radius.ln();
     let message = format!(
         "tuned radius at kappa {KAPPA}: {near:.3} at pi/64, {far:.3} at pi/8, heavy ball {heavy_ball:.3}"
