@@ -11,11 +11,13 @@ use nalgebra::DMatrix;
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-/// The cause of divergence, given the stable `limits` of the step sizes if there are any.
+/// The cause of divergence, given the stable `limits` of the step sizes and the `limiting`
+/// eigenvalue, where there are any.
 pub(super) fn cause(
     problem: &Problem,
     scheme: &Scheme,
     limits: Option<&[Complex64]>,
+    limiting: Option<Complex64>,
 ) -> Result<String> {
     let rules = Rules::new(scheme, problem.players(scheme)?.len())?;
     for (player, spec) in scheme.specs.iter().enumerate() {
@@ -48,7 +50,7 @@ pub(super) fn cause(
     let moving = values.iter().filter(|value| value.norm() > blur);
     let upper = moving.map(|value| Complex64::new(value.re, value.im.abs()));
     let steepest = upper.max_by(|a, b| a.arg().total_cmp(&b.arg()));
-    Ok(match steepest {
+    Ok(match limiting.filter(|value| value.re < -blur).or(steepest) {
         Some(value) if value.re < -blur => format!(
             "The game has the eigenvalue {}, whose real part is negative: the equilibrium repels \
              gradient flow along it, and no step size of this method holds it.",

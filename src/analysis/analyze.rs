@@ -98,9 +98,18 @@ pub fn analyze(given: &Problem, original: &Scheme) -> Result<Analysis> {
         }
         other => other?,
     };
-    let (mut explanation, mut better) = (meaning(&assessment, scheme), None);
+    let modes = match &given.shape {
+        Shape::Spectrum { values, .. } => Some(modes(values, scheme)?),
+        _ => None,
+    };
+    let slower = |a: &&Mode, b: &&Mode| a.roots[0].norm().total_cmp(&b.roots[0].norm());
+    let limiting_eigenvalue = match &modes {
+        Some(modes) => modes.iter().rev().max_by(slower).map(|mode| mode.lambda),
+        None => limiting_eigenvalue(problem, scheme)?,
+    };
+    let (mut explanation, mut better) = (meaning(&assessment, given, scheme), None);
     if verdict == Verdict::Diverges {
-        explanation = cause(problem, scheme, limits.as_deref())?;
+        explanation = cause(problem, scheme, limits.as_deref(), limiting_eigenvalue)?;
         better = alternative(problem, scheme)?;
         if better.is_none() {
             explanation += " No method that was searched converges on this game.";
@@ -112,22 +121,11 @@ pub fn analyze(given: &Problem, original: &Scheme) -> Result<Analysis> {
     };
     let steps = excess.map(|excess| std::f64::consts::LN_10 / excess.ln_1p().abs());
     let cost = evaluations(&scheme.order.moves(problem.players(scheme)?.len())?);
-    let modes = match &given.shape {
-        Shape::Spectrum { values, .. } => Some(modes(values, scheme)?),
-        _ => None,
-    };
     Ok(Analysis {
         scheme: original.clone(),
         steps_per_decade: steps,
         evaluations_per_decade: steps.map(|steps| steps * cost as f64),
-        limiting_eigenvalue: match &modes {
-            Some(modes) => modes
-                .iter()
-                .rev()
-                .max_by(|a, b| a.roots[0].norm().total_cmp(&b.roots[0].norm()))
-                .map(|mode| mode.lambda),
-            None => limiting_eigenvalue(problem, scheme)?,
-        },
+        limiting_eigenvalue,
         largest_stable_step: limits.as_ref().map(|limits| limits[0].norm()),
         largest_stable_steps: limits
             .map(|limits| limits.into_iter().cycle().take(original.specs.len()).collect()),
@@ -191,7 +189,7 @@ pub fn modes(eigenvalues: &[Complex64], scheme: &Scheme) -> Result<Vec<Mode>> {
 }
 
 /// What a verdict other than divergence means.
-fn meaning(assessment: &Assessment, scheme: &Scheme) -> String {
+fn meaning(assessment: &Assessment, problem: &Problem, scheme: &Scheme) -> String {
     let radius = brief(assessment.spectral_radius.into());
     let behaviour = match (assessment.verdict, assessment.marginal_behaviour) {
         (Verdict::Inconclusive, _) if scheme.is_adaptive() && scheme.scaling.is_none() => {
@@ -206,6 +204,14 @@ fn meaning(assessment: &Assessment, scheme: &Scheme) -> String {
                 "The radius reads {radius}, but the eigenvalues are so ill-conditioned that \
                  rounding alone moves it. Use `simulate`."
             );
+        }
+        (_, None) if problem.caveat().is_some() => {
+            return "The modes that are given converge. That says nothing of the game's others."
+                .into();
+        }
+        (_, None) if scheme.is_adaptive() => {
+            return "With the scaling frozen, iterates converge. The real optimizer need not."
+                .into();
         }
         (_, None) => return "Iterates that start near the equilibrium converge to it.".into(),
         (_, Some(Behaviour::ConvergesToEquilibriumSet)) => {
