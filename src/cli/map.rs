@@ -6,6 +6,7 @@ use super::output::{progress, say, say_json};
 use std::path::PathBuf;
 use unspiral::analysis::{Axis, map};
 use unspiral::formats::{ensure_writable, to_npy, write_atomically};
+use unspiral::report::{Format, map_picture};
 use unspiral::rules::brief;
 use unspiral::{Error, Result};
 
@@ -34,6 +35,11 @@ pub struct Arguments {
 pub fn run(Arguments { game, play, x, y, out }: &Arguments, json: bool) -> Result<Exit> {
     let (patterns, order) = (play.patterns()?, play.order.parse()?);
     let axes: [Axis; 2] = [x.parse()?, y.parse()?];
+    let is_array = out.extension().is_some_and(|own| own.eq_ignore_ascii_case("npy"));
+    if !is_array && Format::of(out).is_err() {
+        let cause = "its extension names no format of a map";
+        return Err(Error::file(out, cause, "end the name in .png, .svg or .npy"));
+    }
     ensure_writable(out)?;
     let (problem, mut notes) = game.load()?;
     let shape = [1, 0].map(|axis| axes[axis].values.len() as u64);
@@ -42,9 +48,13 @@ pub fn run(Arguments { game, play, x, y, out }: &Arguments, json: bool) -> Resul
     let found =
         map(&problem, &patterns, &order, play.scaling, axes, &|points| bar.inc(points as u64))?;
     bar.finish_and_clear();
-    let bytes = to_npy(&shape, &found.radii)
-        .map_err(|cause| Error::file(out, cause, "give a smaller map"))?;
-    write_atomically(out, &bytes)?;
+    if is_array {
+        let bytes = to_npy(&shape, &found.radii)
+            .map_err(|cause| Error::file(out, cause, "give a smaller map"))?;
+        write_atomically(out, &bytes)?;
+    } else {
+        map_picture(&found)?.save(out)?;
+    }
 
     notes.extend(found.best.caveat().into_iter().chain(problem.caveat()));
     let stable = found.stable_share();

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod devices;
+mod figures;
 mod game;
 mod map;
 mod output;
@@ -56,6 +57,8 @@ enum Command {
     Map(map::Arguments),
     /// Run the real optimizer on a game, beside the predicted rate
     Simulate(simulate::Arguments),
+    /// Redraw the talks' analytic figures
+    Figures(figures::Arguments),
     /// Train a GAN, once its kernels have passed on the device
     Train(Box<train::Arguments>),
     /// List the adapters
@@ -118,6 +121,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
         Command::Tune(arguments) => tune::run(&arguments, json),
         Command::Map(arguments) => map::run(&arguments, json),
         Command::Simulate(arguments) => simulate::run(&arguments, json),
+        Command::Figures(arguments) => figures::run(&arguments, json),
         Command::Train(arguments) => train::run(&arguments, json),
         Command::Devices => devices::run(json),
     }

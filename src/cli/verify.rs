@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use unspiral::formats::{ensure_writable, write_atomically};
 use unspiral::gpu::{Choice, Device, Gpu, INSTALL_LAVAPIPE, Kind};
 use unspiral::partition::Shard;
-use unspiral::report::{Verdict, Verification};
+use unspiral::report::{Verdict, Verification, figures, verification_html};
 use unspiral::suite::{self, Options, Outcome, Status};
 use unspiral::{Error, Result};
 
@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Also write the report as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Also write the report as one HTML page, with the talks' claims and figures
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Also print each check's details, such as what rejected each mutant
     #[arg(long, short)]
     verbose: bool,
@@ -44,7 +47,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     let &Arguments { seed, thorough, elements, steps, shard, .. } = arguments;
     let options = Options { seed, thorough, elements, steps, shard };
     let checks = suite::select(&arguments.only, &options)?;
-    arguments.junit.as_deref().map(ensure_writable).transpose()?;
+    arguments.junit.iter().chain(&arguments.report).try_for_each(|path| ensure_writable(path))?;
     // Without the device that was asked for, the other checks still run and are reported.
     let (gpu, missing) = match Gpu::open(arguments.on.device, arguments.on.adapter.as_deref()) {
         Err(error @ Error::NoDevice(_)) => (None, Some(error)),
@@ -98,9 +101,19 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     } else {
         say(closing)?;
     }
-    missing.inspect(complain);
+    missing.as_ref().inspect(|error| complain(error));
     if let Some(path) = &arguments.junit {
         write_atomically(path, report.junit()?.as_bytes())?;
+    }
+    if let Some(path) = &arguments.report {
+        // A broken rule may break a figure too, and the page is then needed most.
+        let panicked = |_| Err(Error::Undecided("one panicked; see standard error".into()));
+        let figures = std::panic::catch_unwind(figures).unwrap_or_else(panicked);
+        let missing = missing.map(|error| error.to_string());
+        write_atomically(
+            path,
+            verification_html(&report, missing.as_deref(), &figures).as_bytes(),
+        )?;
     }
     Ok(exit)
 }

@@ -1,11 +1,14 @@
-//! Results as text, JSON, JUnit, CSV and plots.
+//! Results as text, JSON, JUnit, CSV, HTML and plots.
 
 mod analysis;
 mod claims;
 mod derivation;
+mod figures;
 mod grid;
 mod junit;
 mod output;
+mod page;
+mod pictures;
 mod plot;
 mod training;
 mod verification;
@@ -13,7 +16,10 @@ mod verification;
 pub use analysis::{analysis_text, ranking_text, simulation_text, tuned_text};
 pub use claims::claims_page;
 pub use derivation::Proof;
+pub use figures::{Figure, figures};
 pub use junit::finding_junit;
 pub use output::{Output, samples_png, samples_text};
+pub use page::verification_html;
+pub use pictures::{Format, Picture, analysis_picture, map_picture, simulation_picture};
 pub use training::Training;
 pub use verification::{Verdict, Verification};

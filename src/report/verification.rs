@@ -26,12 +26,12 @@ pub enum Verdict {
 #[derive(Clone, Debug, Serialize)]
 pub struct Verification {
     version: u32,
-    seed: u64,
-    thorough: bool,
-    elements: u64,
-    steps: u32,
-    shard: String,
-    device: Device,
+    pub(super) seed: u64,
+    pub(super) thorough: bool,
+    pub(super) elements: u64,
+    pub(super) steps: u32,
+    pub(super) shard: String,
+    pub(super) device: Device,
     /// The results so far.
     pub checks: Vec<Outcome>,
 }
