@@ -10,7 +10,8 @@ use settings::{Settings, parsed};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
-use unspiral::gan::{Checkpoint, Config, Plan, Schedule, Trainer};
+use unspiral::gan::scores::Scorer;
+use unspiral::gan::{Checkpoint, Config, Data, Plan, Schedule, Trainer};
 use unspiral::report::{Output, Training, samples_text};
 use unspiral::{Error, Result};
 
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Evaluate the runs after every N steps [default: 200]
     #[arg(long, value_name = "N")]
     report_every: Option<NonZeroU32>,
+    /// Do not train the small classifier that scores images
+    #[arg(long)]
+    no_scores: bool,
     /// Write samples.npy, samples.png, metrics.csv and checkpoint.safetensors here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -91,6 +95,19 @@ fn check_length(Schedule { steps, report_every }: Schedule, runs: usize, done: u
     }))
 }
 
+/// The scorer of `data`, with a word on the wait for it, or on why images have none.
+pub fn scorer(data: &Data) -> Result<Option<Scorer>> {
+    match data.summary().map(|images| images.count) {
+        None => {}
+        Some(Scorer::FEWEST_IMAGES..) => note("Preparing the classifier that scores the samples."),
+        Some(_) => note(format_args!(
+            "There will be no scores, which need at least {} images.",
+            Scorer::FEWEST_IMAGES
+        )),
+    }
+    Scorer::new(data)
+}
+
 pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     let folder = arguments.out.as_deref();
     let saved = folder.filter(|_| arguments.resume).map(Output::checkpoint_in).transpose()?;
@@ -110,7 +127,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
         None => Trainer::new(&config, gpu.as_ref())?,
     };
     let every = arguments.save_every.map(Duration::from_secs);
-    let saver = output.as_ref().map(|output| Saver::new(output, every)).transpose()?;
+    let mut saver = output.as_ref().map(|output| Saver::new(output, every)).transpose()?;
     let (passed, device) = (trainer.verified(), trainer.device());
     note(format_args!(
         "Kernels passed on {device}: {:.1e} element-steps, worst {:.3} of its bound.",
@@ -123,7 +140,11 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
         }
         output.save(&mut trainer, Some(schedule))?;
     }
-    if !course::train(&mut trainer, schedule, saver)? {
+    let scorer = match arguments.no_scores {
+        true => None,
+        false => Saver::while_saved(saver.as_ref(), || scorer(&config.data))?,
+    };
+    if !course::train(&mut trainer, schedule, scorer.as_ref(), saver.as_mut())? {
         let (step, folder) = (trainer.step(), folder.unwrap_or(".".as_ref()).display());
         note(format_args!("Stopped at step {step} and saved in {folder}. Continue with --resume."));
         return Ok(Exit::Interrupted);
@@ -131,7 +152,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
 
     // Neither a failure to save nor a failure to print may lose the other's result.
     let saved = output.map(|output| output.save(&mut trainer, None)).transpose();
-    let report = Training::new(&trainer);
+    let report = Training::new(&trainer).scored_by(scorer.as_ref());
     if json {
         say_json(&report)?;
     } else {

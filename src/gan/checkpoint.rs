@@ -1,5 +1,6 @@
 //! A batch of runs as a safetensors file. `docs/training.md` describes the format.
 
+use super::scores::Scores;
 use super::{Config, Data, Metrics, Plan, Summary, Trainer};
 use crate::error::{Cause, Error, Result, ensure};
 use crate::formats::write_atomically;
@@ -15,6 +16,8 @@ const VERSION: u32 = 2;
 const KEY: &str = "unspiral";
 /// The columns of the `metrics` tensor: step, modes, good and the two losses.
 const COLUMNS: usize = 5;
+/// The tensor of the runs' scores, which is left out if none were taken.
+const SCORES: &str = "scores";
 
 /// The whole state of a [`Trainer`].
 #[derive(Clone, Debug)]
@@ -162,6 +165,7 @@ impl Checkpoint {
         let shape = vec![self.history.len() / runs, *runs, COLUMNS];
         let mut parts: Vec<(_, _, _, Vec<u8>)> =
             vec![("metrics".to_owned(), Dtype::F64, shape, metrics)];
+        parts.extend(encode_scores(&self.history, *runs));
         for (name, values) in &self.tensors {
             let bytes = values.iter().flat_map(|value| value.to_le_bytes()).collect();
             parts.push((name.clone(), Dtype::F32, vec![*runs, values.len() / runs], bytes));
@@ -240,10 +244,29 @@ impl Checkpoint {
                 generator_loss,
                 diverged,
                 diverged_step,
+                scores: None,
             }
         });
-        let history = history.collect();
+        let mut history = Vec::from_iter(history);
+        if let Ok(view) = file.tensor(SCORES) {
+            let columns = view.shape().last().map_or(1, |&columns| columns.max(1));
+            let words = data(SCORES, Dtype::F64, 3, [runs, columns])?.as_chunks().0;
+            let values = Vec::from_iter(words.iter().copied().map(f64::from_le_bytes));
+            for (run, row) in history.iter_mut().zip(values.chunks(columns)) {
+                run.scores = Some(Scores::from_row(row));
+            }
+        }
         let Header { step, diverged_step: diverged, unfinished, .. } = header;
         Ok(Self { config, step, tensors, diverged, history, unfinished })
     }
+}
+
+fn encode_scores(history: &[Metrics], runs: usize) -> Option<(String, Dtype, Vec<usize>, Vec<u8>)> {
+    let rows = history.iter().map(|run| run.scores.as_ref().map(Scores::row));
+    let columns = rows.clone().flatten().map(|row| row.len()).max()?;
+    let values = rows.flat_map(|row| {
+        let values = row.into_iter().flatten().chain(std::iter::repeat(None)).take(columns);
+        values.flat_map(|value| value.unwrap_or(f64::NAN).to_le_bytes())
+    });
+    Some((SCORES.into(), Dtype::F64, vec![history.len() / runs, runs, columns], values.collect()))
 }

@@ -9,6 +9,7 @@ mod model;
 mod plan;
 mod recipe;
 pub mod ring;
+pub mod scores;
 mod trainer;
 
 pub use checkpoint::{Checkpoint, Schedule};

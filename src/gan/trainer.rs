@@ -1,5 +1,6 @@
 //! Training a batch of runs, once the kernels that it needs have passed.
 
+use super::scores::{Scorer, Scores};
 use super::{Checkpoint, Config, Plan, gate, ring};
 use crate::conformance::Coverage;
 use crate::error::{Result, ensure};
@@ -35,6 +36,9 @@ pub struct Metrics {
     pub diverged: bool,
     /// The step at which it first did.
     pub diverged_step: Option<u32>,
+    /// On images, what [`Trainer::score`] found at this step, if it was called.
+    #[serde(flatten)]
+    pub scores: Option<Scores>,
 }
 
 /// A batch of runs in progress.
@@ -173,12 +177,33 @@ impl Trainer {
                 generator_loss,
                 diverged,
                 diverged_step,
+                scores: None,
             }
         });
         if self.history.last().is_some_and(|last| last.step == step) {
             self.history.truncate(self.history.len() - runs);
         }
         self.history.par_extend(metrics);
+        Ok(self.latest())
+    }
+
+    /// Each run's metrics at this step with its [`scores`](Metrics::scores), which also join the
+    /// [`history`](Self::history). It [evaluates](Self::evaluate) first, unless that has been done.
+    ///
+    /// # Errors
+    /// [`Error::Input`](crate::Error::Input) if `scorer` was built on other data.
+    /// [`Error::Device`](crate::Error::Device) if the device fails.
+    pub fn score(&mut self, scorer: &Scorer) -> Result<&[Metrics]> {
+        let (own, other) = (&self.config.data, scorer.data());
+        ensure!(own == other, Input, "the scorer is for {other}; build one for {own}");
+        if self.samples.is_empty() || self.latest().iter().any(|run| run.step != self.step) {
+            self.evaluate()?;
+        }
+        let (runs, first) = (self.config.runs, self.history.len() - self.config.runs);
+        let each = (&mut self.history[first..], self.samples.par_chunks(self.samples.len() / runs));
+        each.into_par_iter().try_for_each(|(run, samples)| {
+            scorer.score(samples).map(|scores| run.scores = Some(scores))
+        })?;
         Ok(self.latest())
     }
 

@@ -10,6 +10,7 @@ mod output;
 mod page;
 mod pictures;
 mod plot;
+mod scores;
 mod training;
 mod verification;
 

@@ -2,6 +2,7 @@
 
 use super::grid::{grid_png, grid_text};
 use super::plot::{ring_png, ring_text};
+use super::training::metrics_csv;
 use crate::error::{Cause, Error, Result};
 use crate::formats::{to_npy, write_atomically};
 use crate::gan::{Checkpoint, Metrics, SAMPLES, Schedule, Trainer};
@@ -124,10 +125,4 @@ pub fn samples_text(trainer: &Trainer) -> Option<String> {
 fn samples_npy(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
     let shape = [trainer.config().runs, SAMPLES].into_iter().chain(trainer.config().data.axes());
     Ok(to_npy(&Vec::from_iter(shape.map(|len| len as u64)), trainer.samples())?)
-}
-
-fn metrics_csv(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    trainer.history().iter().try_for_each(|row| writer.serialize(row))?;
-    Ok(writer.into_inner()?)
 }

@@ -1,5 +1,8 @@
 //! The report of a batch of training runs.
 
+use super::scores;
+use crate::error::Cause;
+use crate::gan::scores::{Baseline, Scorer, Scores};
 use crate::gan::{Metrics, Summary, Trainer};
 use crate::gpu::Device;
 use serde::Serialize;
@@ -23,6 +26,8 @@ pub struct Training {
     steps: u32,
     #[serde(flatten)]
     ring: Option<RingMeans>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    classifier: Option<Baseline>,
     /// One row for each run, diverged or not.
     pub runs: Vec<Metrics>,
 }
@@ -54,8 +59,15 @@ impl Training {
             loss: config.loss.to_string(),
             steps: trainer.step(),
             ring: images.is_none().then(|| RingMeans::of(runs)),
+            classifier: None,
             runs: runs.to_vec(),
         }
+    }
+
+    /// With what the runs' scores are read against, if a `scorer` gave them any.
+    #[must_use]
+    pub fn scored_by(self, scorer: Option<&Scorer>) -> Self {
+        Self { classifier: scorer.map(|scorer| scorer.baseline().clone()), ..self }
     }
 
     /// The settings, a table of the runs, and their means.
@@ -70,9 +82,17 @@ impl Training {
             format!("discriminator  {discriminator}"),
             format!("generator      {generator}"),
             format!("play           {order}, {loss} loss, {steps} steps, batch {batch}\n"),
-            format!("{:>8}  {columns}", "seed"),
+            format!(
+                "{:>8}  {columns}{}",
+                "seed",
+                self.classifier.as_ref().map_or("", scores::headings)
+            ),
         ];
         lines.extend(self.runs.iter().map(|run| format!("{:>8}  {}", run.seed, row(run))));
+        if let Some(baseline) = &self.classifier {
+            lines.push(format!("{:>8}  {:18}{}", "real", "", scores::cells(&baseline.floor)));
+            lines.extend(scores::remarks(baseline, &self.runs));
+        }
         if let Some(RingMeans { mean_modes, modes_standard_error: Some(error), mean_good }) =
             self.ring
         {
@@ -96,8 +116,43 @@ fn row(run: &Metrics) -> String {
     match (run.diverged_step, run.modes) {
         (Some(step), _) => format!("diverged at step {step}"),
         (None, Some(modes)) => format!("{modes:>5}  {:>3.0}%", 100.0 * good(run)),
-        (None, None) => format!("{first:>8.3}  {second:>8.3}"),
+        (None, None) => {
+            let scores = run.scores.as_ref().map(scores::cells).unwrap_or_default();
+            format!("{first:>8.3}  {second:>8.3}{scores}")
+        }
     }
+}
+
+/// A row for each run at each evaluation. Scores have the columns that some row fills.
+pub(super) fn metrics_csv(trainer: &Trainer) -> Result<Vec<u8>, Cause> {
+    let (history, is_ring) = (trainer.history(), trainer.config().data.summary().is_none());
+    let scores = |run: &Metrics| run.scores.as_ref().map(Scores::row).unwrap_or_default();
+    let mut filled = std::collections::BTreeSet::new();
+    for row in history.iter().map(scores) {
+        filled.extend((0..row.len()).filter(|&i| row[i].is_some()));
+    }
+    let names = filled.iter().map(|&i| match i.checked_sub(Scores::COLUMNS.len()) {
+        None => Scores::COLUMNS[i].to_owned(),
+        Some(class) => format!("class_{class}"),
+    });
+    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+    writer.serialize((
+        ["seed", "step"],
+        Vec::from_iter(is_ring.then_some(["modes", "good"])),
+        ["discriminator_loss", "generator_loss", "diverged", "diverged_step"],
+        Vec::from_iter(names),
+    ))?;
+    for run in history {
+        let row = scores(run);
+        let cells = filled.iter().map(|&i| row.get(i).copied().flatten().map(|x| x.to_string()));
+        writer.serialize((
+            (run.seed, run.step),
+            Vec::from_iter(is_ring.then_some((run.modes, run.good))),
+            (run.discriminator_loss, run.generator_loss, run.diverged, run.diverged_step),
+            Vec::from_iter(cells),
+        ))?;
+    }
+    Ok(writer.into_inner()?)
 }
 
 impl RingMeans {
