@@ -2,6 +2,21 @@
 
 use crate::suite::{CLAIMS, Group, Options, Outcome, Standing, checks};
 
+pub(super) fn sentence(standing: Standing) -> &'static str {
+    match standing {
+        Standing::True => "True.",
+        Standing::Conditional => "True under a condition.",
+        Standing::False => "False.",
+        Standing::Remark => "A remark.",
+    }
+}
+
+/// The page's paragraph that defines the letters of the claims.
+pub(super) fn letters() -> &'static str {
+    let mut paragraphs = include_str!("claims.md.in").split("\n\n");
+    paragraphs.find(|paragraph| paragraph.starts_with("J is")).unwrap_or_default()
+}
+
 /// `docs/claims.md`. It runs the checks that it lists, so each status is one that was reached.
 pub fn claims_page() -> String {
     let mut checks = checks();
@@ -22,12 +37,7 @@ pub fn claims_page() -> String {
         let claims = CLAIMS.iter().filter(|claim| claim.id.starts_with(talk));
         let rows = claims.map(|claim| {
             let own = outcomes.iter().filter(|outcome| outcome.claim == Some(claim.id));
-            let standing = match claim.standing {
-                Standing::True => "True.",
-                Standing::Conditional => "True under a condition.",
-                Standing::False => "False.",
-                Standing::Remark => "A remark.",
-            };
+            let standing = sentence(claim.standing);
             let evidence = own.map(evidence).collect::<Vec<_>>().join("<br>");
             format!(
                 "| {} | {} | {standing} {} | {evidence} |\n",

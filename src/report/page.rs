@@ -1,10 +1,11 @@
 //! A run of checks as one HTML page, which needs no script and no other file.
 
+use super::claims::{letters, sentence};
 use super::figures::Figure;
 use super::verification::{Verdict, Verification};
 use crate::error::Result;
 use crate::gpu::Kind;
-use crate::suite::{self, CLAIMS, Check, Group, Options, Outcome, Standing, Status};
+use crate::suite::{self, CLAIMS, Check, Group, Options, Outcome, Status};
 use quick_xml::escape::escape;
 
 /// Even markup that slipped past the escaping could run nothing and fetch nothing.
@@ -162,12 +163,6 @@ fn device(report: &Verification) -> String {
 fn claims(report: &Verification, table: &[Check]) -> String {
     let talk = |(letter, title): (char, &str)| {
         let rows = CLAIMS.iter().filter(|claim| claim.id.starts_with(letter)).map(|claim| {
-            let standing = match claim.standing {
-                Standing::True => "True.",
-                Standing::Conditional => "True under a condition.",
-                Standing::False => "False.",
-                Standing::Remark => "A remark.",
-            };
             let own = table.iter().filter(|check| check.claim == Some(claim.id));
             let statuses = each(own, |check| {
                 let status = badge(outcome(report, check).map(|outcome| outcome.status));
@@ -176,7 +171,7 @@ fn claims(report: &Verification, table: &[Check]) -> String {
             vec![
                 tag("b", claim.id),
                 escape(claim.statement).into(),
-                format!("{} {}", tag("i", standing), escape(claim.true_form)),
+                format!("{} {}", tag("i", sentence(claim.standing)), escape(claim.true_form)),
                 if statuses.is_empty() { note("nothing to check") } else { statuses },
             ]
         });
@@ -188,7 +183,7 @@ fn claims(report: &Verification, table: &[Check]) -> String {
                check found its exact counterexample.";
     let talks =
         [('N', "Negative momentum (Gidel et al.)"), ('C', "Complex momentum (Lorraine et al.)")];
-    note(key) + &each(talks, talk)
+    note(key) + &note(letters()) + &each(talks, talk)
 }
 
 /// A bar for each check of a kernel or an executor, on a track whose end is the bound.

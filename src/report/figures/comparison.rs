@@ -14,17 +14,17 @@ use rayon::prelude::*;
 
 /// The eigenvalues' moduli, and their angles from the real axis in degrees.
 const MODULI: [f64; 3] = [0.1, 0.5, 1.0];
-const ANGLES: [f64; 11] = [0.0, 10.0, 20.0, 30.0, 45.0, 60.0, 70.0, 80.0, 85.0, 88.0, 90.0];
+const ANGLES: [f64; 11] = [0.0, 15.0, 30.0, 45.0, 60.0, 70.0, 80.0, 85.0, 88.0, 89.0, 90.0];
 
 pub fn draw() -> Result<Picture> {
     use Order::{Extragradient, Simultaneous};
     let methods = [
         ("Gradient descent", "sgd", Simultaneous, GREY, DOTTED, Mark::Hollow),
         ("Momentum of either sign", "momentum", Simultaneous, ORANGE, SOLID, Mark::Square),
-        ("The same, alternating", "momentum", Order::ALTERNATING, GREEN, DASHED, Mark::Triangle),
+        ("Alternating momentum", "momentum", Order::ALTERNATING, GREEN, DASHED, Mark::Triangle),
         ("Complex momentum", "complex-momentum", Simultaneous, BLUE, SOLID, Mark::Dot),
         (
-            "The same at π/8",
+            "Complex, angle π/8",
             "complex-momentum:beta.arg=pi/8",
             Simultaneous,
             SKY,
@@ -35,8 +35,8 @@ pub fn draw() -> Result<Picture> {
         ("Optimistic gradient", "optimistic", Simultaneous, PURPLE, SOLID, Mark::Wedge),
     ];
     let curve = |pattern, order| {
-        let point = |angle| Ok([angle, cost(angle, pattern, order)?.log10()]);
-        ANGLES.into_par_iter().map(point).collect::<Result<Vec<_>>>()
+        let point = |(k, angle)| Ok([k as f64, cost(angle, pattern, order)?.log10()]);
+        ANGLES.into_par_iter().enumerate().map(point).collect::<Result<Vec<_>>>()
     };
     let curves = methods.par_iter().map(|method| curve(method.1, &method.2));
     let curves = curves.collect::<Result<Vec<_>>>()?;
@@ -47,9 +47,11 @@ pub fn draw() -> Result<Picture> {
         "The eigenvalues have the moduli 0.1, 0.5 and 1. Each method is tuned anew at each angle. Lower is faster.",
     );
     let costs = curves.iter().flatten().map(|point| point[1]);
+    // Most of the change is in the last degrees, so the angles are set evenly apart.
+    let ticks = ANGLES.iter().enumerate().map(|(k, angle)| (k as f64, format!("{angle}°")));
+    let label = "angle of the eigenvalues (not to scale)".into();
     let scales = [
-        Scale::linear("angle of the eigenvalues, in degrees", [-2.0, 92.0])
-            .ticked((0..=6).map(|k| 15.0 * f64::from(k))),
+        Scale { label, range: [-0.3, ANGLES.len() as f64 - 0.7], ticks: ticks.collect() },
         Scale::logarithmic("gradient evaluations to get 10 times nearer", costs),
     ];
     let panel = Panel::on(&mut picture, [96.0, top + 18.0], [600.0, 440.0], scales);
@@ -58,7 +60,8 @@ pub fn draw() -> Result<Picture> {
     let key = |k: usize| [716.0, top + 34.0 + 30.0 * k as f64];
     let ceiling = panel.scales[1].range[1];
     for (k, ((name, _, _, colour, dash, mark), curve)) in methods.iter().zip(curves).enumerate() {
-        let pen = Pen::solid(colour, 2.0).dashed(dash);
+        // Complex momentum mostly lies on real momentum, whose line is wide enough to show round it.
+        let pen = Pen::solid(colour, if *colour == ORANGE { 5.0 } else { 2.0 }).dashed(dash);
         panel.line(&mut picture, curve.iter().copied(), pen);
         panel.marks(&mut picture, curve.iter().copied(), *mark, colour);
         picture.key(key(k), Some(pen), Some((*mark, colour)), name);

@@ -39,7 +39,7 @@ pub fn paths() -> Result<Picture> {
     );
     let (game, run): (Problem, _) = ("dirac-gan".parse()?, Run { steps: STEPS, ..Run::default() });
     let scales =
-        [Scale::linear("step", [0.0, STEPS as f64]), Scale::logarithmic("distance", [-6.5, 0.5])];
+        [Scale::linear("step", [0.0, STEPS as f64]), Scale::logarithmic("distance", [-6.0, 0.7])];
     let lower = Panel::on(&mut picture, [92.0, top + SIDE + 122.0], [524.0, 206.0], scales);
     let key = |k: usize| [644.0, lower.corner[1] + 50.0 + 32.0 * k as f64];
     let predicted = Pen::solid(INK, 1.0).dashed(DASHED);

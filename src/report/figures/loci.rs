@@ -30,7 +30,8 @@ pub fn draw() -> Result<Picture> {
         for (k, (degrees, colour, dash)) in eigenvalues.into_iter().enumerate() {
             let lambda = Complex64::cis(f64::to_radians(degrees));
             let pen = Pen::solid(colour, 2.0).dashed(dash);
-            for branch in branches(lambda, beta)? {
+            // Without momentum the second root stays at zero.
+            for branch in &branches(lambda, beta)?[..if beta == 0.0 { 1 } else { 2 }] {
                 for side in [1.0, -1.0] {
                     let points = branch.iter().map(|z| [z.re, side * z.im]);
                     panel.line(&mut picture, points.clone(), pen);

@@ -43,7 +43,7 @@ pub fn draw() -> Result<Picture> {
         "Which updates converge on θφ",
         "A prime marks the new value, and Δ the last move. ρ is the spectral radius.",
     );
-    let headings = ["Method and settings", "Update", "At these settings", "With η and β tuned"];
+    let headings = ["Method and settings", "Update", "At these settings", "At the best settings"];
     for (heading, x) in headings.into_iter().zip(COLUMNS) {
         picture.text([x, top + 28.0], heading, SMALL, Anchor::Start, GREY);
     }

@@ -70,12 +70,12 @@ impl Bands {
 }
 
 /// Round numbers that divide `distances`, in rising order. The nearest twentieth share a band, as do
-/// all beyond 1 unless most are.
+/// all beyond 1 unless most are, and all beyond 100.
 fn levels(mut distances: Vec<f64>) -> Vec<f64> {
     distances.sort_unstable_by(f64::total_cmp);
     let Some(&farthest) = distances.last() else { return Vec::new() };
     let low = distances[distances.len() / 20];
-    let high = farthest.min(distances[distances.len() / 2].max(1.01));
+    let high = farthest.min(distances[distances.len() / 2].max(1.01)).min(100.0);
     let is_inside = |level: &f64| low < *level && *level < high;
     if high < 8.0 * low {
         let ticks = if high > 1.02 * low { generate_ticks(low, high, 5) } else { Vec::new() };

@@ -5,11 +5,12 @@ use super::canvas::{Anchor, Picture, Point, between};
 use super::panel::{Panel, arc};
 use super::scale::{Scale, ends};
 use super::style::{
-    ADVANCE, BODY, DASHED, DOTTED, GREY, INK, MARGIN, Mark, Pen, SMALL, WHITE, described, radius,
+    ADVANCE, BODY, DASHED, DOTTED, GREY, INK, MARGIN, Mark, Pen, SMALL, WHITE, described, frozen,
+    number, radius,
 };
 use crate::analysis::{Axis, Map};
 use crate::error::{Result, ensure};
-use crate::rules::Part;
+use crate::rules::{Part, brief, parse_complex};
 use rayon::prelude::*;
 use std::f64::consts::TAU;
 
@@ -24,7 +25,8 @@ const BOUNDARY: Pen = Pen::solid(INK, 1.7);
 const CIRCLE: Pen = Pen::solid(INK, 1.1).dashed(DASHED);
 
 /// The picture of `unspiral map`: the radius in bands of colour, the boundary of the settings that
-/// converge, and the best of them. Between the map's points the radius is interpolated.
+/// converge, and the best of them. Between the map's points the radius is interpolated, so the
+/// boundary is within one step of the grid.
 ///
 /// The modulus and the angle of one key get polar axes. Its real and imaginary parts get equal
 /// axes and the unit circle.
@@ -42,10 +44,16 @@ const CIRCLE: Pen = Pen::solid(INK, 1.1).dashed(DASHED);
 /// # Ok::<(), unspiral::Error>(())
 /// ```
 pub fn map_picture(map: &Map) -> Result<Picture> {
-    let title = format!("{:.1}% of these settings converge", 100.0 * map.stable_share());
-    let frozen = map.best.is_adaptive() && map.best.scaling.is_none();
-    let caveat = if frozen { ", scaling frozen at 1" } else { "" };
-    titled_map(map, &title, &format!("Least radius at {}{caveat}", described(&map.best)))
+    let title = format!("{}% of these settings converge", number(100.0 * map.stable_share(), 4));
+    // A grid's points have 17 digits, and the text of the command has them all.
+    let mut best = map.best.clone();
+    for key in map.axes.iter().flat_map(|axis| axis.key.split('.')) {
+        for spec in &mut best.specs {
+            let short = spec.get(key).and_then(|value| parse_complex(&brief(value)));
+            *spec = short.and_then(|value| spec.with(key, value).ok()).unwrap_or(spec.clone());
+        }
+    }
+    titled_map(map, &title, &format!("Least radius at {}{}", described(&best), frozen(&best)))
 }
 
 pub fn titled_map(map: &Map, title: &str, subtitle: &str) -> Result<Picture> {
@@ -266,7 +274,8 @@ fn polar_axes(picture: &mut Picture, panel: &Panel, axes: &[Axis; 2], angle: usi
             picture.text([x, y], name, SMALL, Anchor::Middle, INK);
         }
     }
-    let label = format!("{} outwards to {outer}, {} round", moduli.label, angles.label);
+    let label =
+        format!("rings: {}, up to {}; spokes: {}", moduli.label, number(outer, 6), angles.label);
     let foot = [panel.corner[0] + panel.size[0] / 2.0, panel.corner[1] + panel.size[1] + 40.0];
     picture.text(foot, &label, BODY, Anchor::Middle, INK);
 }

@@ -50,7 +50,11 @@ impl Panel {
             picture.text([left - 8.0, y], name, SMALL, Anchor::End, GREY);
         }
         picture.text([left + width / 2.0, bottom + 36.0], &across.label, BODY, Anchor::Middle, INK);
-        picture.upright([(left - 24.0 - widest(up)).max(12.0), top + height / 2.0], &up.label);
+        let beside = [(left - 24.0 - widest(up)).max(12.0), top + height / 2.0];
+        match up.label.chars().count() {
+            1 => picture.text([beside[0] + 8.0, beside[1]], &up.label, BODY, Anchor::Middle, INK),
+            _ => picture.upright(beside, &up.label),
+        }
     }
 
     /// A title above the frame, and smaller lines between the two.

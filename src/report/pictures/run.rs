@@ -3,7 +3,7 @@
 use super::canvas::{Picture, Point};
 use super::panel::Panel;
 use super::scale::Scale;
-use super::style::{BLUE, DASHED, INK, Mark, Pen, RED, WIDTH, described, number, radius};
+use super::style::{BLUE, DASHED, INK, Mark, Pen, RED, WIDTH, described, frozen, number, radius};
 use crate::analysis::{Ending, Simulation};
 
 const SIDE: f64 = 370.0;
@@ -47,13 +47,12 @@ pub fn simulation_picture(run: &Simulation) -> Picture {
     let (own, predicted) = (Pen::solid(BLUE, 2.2), Pen::solid(RED, 1.8).dashed(DASHED));
     picture
         .group("distance", |picture| panel.line(picture, distances.into_iter().map(bounded), own));
-    let rate =
-        run.observed_rate.map(|rate| format!(": {} a step in its later half", radius(rate - 1.0)));
+    let rate = run.observed_rate.map(|rate| format!(", later half: {} a step", radius(rate - 1.0)));
     picture.key([566.0, keys], Some(own), None, &format!("this run{}", rate.unwrap_or_default()));
     match prediction(run).zip(run.prediction.as_ref()) {
         Some((line, found)) => {
             picture.group("predicted", |picture| panel.line(picture, line, predicted));
-            let text = format!("predicted: {} a step", radius(found.excess));
+            let text = format!("predicted: {}{}", radius(found.excess), frozen(&run.scheme));
             picture.key([566.0, keys + 22.0], Some(predicted), None, &text);
         }
         None if run.scheme.is_adaptive() => {

@@ -20,7 +20,7 @@ pub struct Scale {
 impl Scale {
     pub fn linear(label: &str, range: [f64; 2]) -> Self {
         let ticks = generate_ticks(range[0], range[1], 5).into_iter();
-        Self { label: label.into(), range, ticks: ticks.map(|x| (x, number(x, 12))).collect() }
+        Self { label: label.into(), range, ticks: ticks.map(|x| (x, number(x, 15))).collect() }
     }
 
     /// A range that holds `values`, with some room either side.
@@ -38,17 +38,16 @@ impl Scale {
         [0, 1].map(|k| Self::linear(labels[k], [spreads[k][0] - reach, spreads[k][0] + reach]))
     }
 
-    /// An axis whose values are logarithms to the base 10. It holds these, and whole decades.
+    /// An axis whose values are logarithms to the base 10. It holds these, and a decade at least.
     pub fn logarithmic(label: &str, values: impl IntoIterator<Item = f64>) -> Self {
-        let [low, high] = ends(values);
-        let range = [(low - 0.01).floor(), (high + 0.01).ceil()];
+        let [middle, reach] = spread(values);
+        let range = [middle - reach.max(0.5), middle + reach.max(0.5)];
         let step = compute_tick_step(range[0], range[1], 6).ceil() as i32;
-        let name = |power: i32| match power {
-            -2..=4 => number(10.0_f64.powi(power), 1),
-            _ => format!("1e{power}").replace('-', "−"),
-        };
-        let powers = (range[0] as i32..=range[1] as i32).filter(|power| power % step == 0);
-        let ticks = powers.map(|power| (power.into(), name(power))).collect();
+        let digits: &[f64] = if reach < 1.2 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let powers = (range[0].floor() as i32..=range[1] as i32).filter(|power| power % step == 0);
+        let values = powers.flat_map(|power| digits.iter().map(move |x| x * 10.0_f64.powi(power)));
+        let ticks = values.map(|value| (value.log10(), number(value, 1)));
+        let ticks = ticks.filter(|(at, _)| (range[0]..=range[1]).contains(at)).collect();
         Self { label: label.into(), range, ticks }
     }
 

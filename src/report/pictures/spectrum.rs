@@ -3,7 +3,7 @@
 use super::canvas::{Picture, Point};
 use super::panel::{Panel, arc};
 use super::scale::Scale;
-use super::style::{BLUE, INK, Mark, Pen, RED, WIDTH, described, radius};
+use super::style::{BLUE, INK, Mark, Pen, RED, WIDTH, described, frozen, radius};
 use crate::analysis::Analysis;
 use crate::rules::brief;
 use num_complex::Complex64;
@@ -28,8 +28,8 @@ pub fn analysis_picture(analysis: &Analysis) -> Picture {
     let strength = if found.certified { "certified" } else { "not certified" };
     let title =
         format!("{} ({strength}): spectral radius {}", found.verdict.name(), radius(found.excess));
-    let (mut picture, top) =
-        Picture::new([WIDTH, SIDE + 128.0], &title, &described(&analysis.scheme));
+    let subtitle = described(&analysis.scheme) + &frozen(&analysis.scheme);
+    let (mut picture, top) = Picture::new([WIDTH, SIDE + 128.0], &title, &subtitle);
 
     // A spectrum is taken as given, where the assessment also has the roots of its conjugates.
     let (roots, limiting_root) = match &analysis.modes {

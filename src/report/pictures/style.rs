@@ -101,8 +101,13 @@ pub fn radius(excess: f64) -> String {
 /// The optimizers and their order.
 pub fn described(scheme: &Scheme) -> String {
     let specs: Vec<_> = scheme.specs.iter().map(ToString::to_string).collect();
-    let frozen = scheme.scaling.map(|scaling| format!(", scaling frozen at {scaling}"));
-    format!("{}, {}{}", specs.join(" and "), scheme.order, frozen.unwrap_or_default())
+    format!("{}, {}", specs.join(" and "), scheme.order)
+}
+
+/// What must follow a radius of `scheme`, if it has an adaptive rule.
+pub fn frozen(scheme: &Scheme) -> String {
+    let scaling = scheme.is_adaptive().then(|| scheme.scaling.unwrap_or(1.0));
+    scaling.map_or(String::new(), |scaling| format!(", scaling frozen at {}", number(scaling, 6)))
 }
 
 /// The kind of a picture's file.
