@@ -2,6 +2,7 @@
 //! `shaders/network/`.
 
 mod maps;
+mod patches;
 mod pools;
 mod products;
 mod random;

@@ -2,11 +2,11 @@
 
 use super::Real;
 use super::maps::{gate, is_within, sum_rows};
+use super::patches::{Patches, fold, unfold};
 use super::work::{in_pieces, with_scratch};
 use crate::nn::{Finish, LARGEST, Pass, View, Window};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use multiversion::multiversion;
 use std::ops::Range;
 
 /// Multiplications that are worth handing to another thread.
@@ -148,91 +148,4 @@ pub(super) fn convolve<T: Real>(
             is_within(out, LARGEST)
         }
     }
-}
-
-/// The matrix of patches. A *line* is its rows for one row of one small image.
-#[derive(Clone, Copy)]
-struct Patches {
-    window: Window,
-    channels: usize,
-}
-
-impl Patches {
-    /// The number of values in a patch.
-    fn depth(self) -> usize {
-        self.window.taps() * self.channels
-    }
-
-    /// The number of lines that are laid out at a time, for weights with `columns`.
-    fn block(self, columns: usize) -> usize {
-        let rows = ((1 << 16) / (self.depth() + columns)).max(192);
-        rows.div_ceil(self.window.small[1])
-    }
-
-    /// Calls `visit` on each stretch of `lines`, with its start among their patches, its start in
-    /// the large images unless it lies in the margin, and its length.
-    #[inline(always)]
-    fn stretches(self, lines: Range<usize>, mut visit: impl FnMut(usize, Option<usize>, usize)) {
-        let Self { window: window @ Window { filter, large, small }, channels } = self;
-        let (span, depth) = (filter.size[1] * channels, self.depth());
-        for (i, line) in lines.enumerate() {
-            let (example, top) = (line / small[0], line % small[0] * filter.stride[0]);
-            for tap in 0..filter.size[0] {
-                let starts = (0..small[1]).map(|x| (x, (i * small[1] + x) * depth + tap * span));
-                let y = (top + tap).wrapping_sub(filter.padding[0]);
-                if y >= large[0] {
-                    starts.for_each(|(_, at)| visit(at, None, span));
-                    continue;
-                }
-                for (x, at) in starts {
-                    let inside = window.covered(1, x);
-                    let from = ((example * large[0] + y) * large[1] + inside.start) * channels;
-                    let len = (inside.end - inside.start) * channels;
-                    if len == span {
-                        visit(at, Some(from), span);
-                    } else {
-                        let before = inside.start + filter.padding[1] - x * filter.stride[1];
-                        visit(at, None, span);
-                        visit(at + before * channels, Some(from), len);
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// Lays out `lines` of the patches of `images`.
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
-fn unfold<T: Real>(patches: Patches, lines: Range<usize>, images: &[T], out: &mut [T]) {
-    patches.stretches(lines, |at, from, len| match from {
-        Some(from) => pairs(&mut out[at..][..len], &images[from..][..len], |_, new| new),
-        None => out[at..][..len].fill(T::constant(0.0)),
-    });
-}
-
-/// Adds `lines` of patches to the images that they cover.
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
-fn fold<T: Real>(patches: Patches, lines: Range<usize>, values: &[T], images: &mut [T]) {
-    patches.stretches(lines, |at, to, len| {
-        if let Some(to) = to {
-            pairs(&mut images[to..][..len], &values[at..][..len], |old, new| old + new);
-        }
-    });
-}
-
-/// `out = join(out, input)`, in vectors that also suit a stretch of a few values.
-#[inline(always)]
-fn pairs<T: Real>(out: &mut [T], input: &[T], join: impl Fn(T, T) -> T + Copy) {
-    #[inline(always)]
-    fn vectors<'a, T: Real, const N: usize>(
-        (out, input): (&'a mut [T], &'a [T]),
-        join: impl Fn(T, T) -> T,
-    ) -> (&'a mut [T], &'a [T]) {
-        let ((out, out_rest), (input, rest)) = (out.as_chunks_mut::<N>(), input.as_chunks::<N>());
-        for (out, input) in out.iter_mut().zip(input) {
-            *out = std::array::from_fn(|lane| join(out[lane], input[lane]));
-        }
-        (out_rest, rest)
-    }
-    vectors::<T, 1>(vectors::<T, 4>(vectors::<T, 16>((out, input), join), join), join);
 }
