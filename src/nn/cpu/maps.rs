@@ -110,15 +110,18 @@ pub(super) fn blend<T: Real>(
     in_pieces(out, PIECE.div_ceil(block) * block, |first, out| {
         with_scratch(4 * block, |scratch| {
             scratch.fill(T::constant(1.0));
-            (first..).step_by(block).zip(out.chunks_mut(block)).all(|(first, out)| {
-                let mut each = scratch.chunks_mut(block).zip(factors.as_flattened());
-                let factors = [(); 4].map(|()| match each.next() {
-                    Some((room, Some(factor))) => factor.repeated([rows, columns], first, room),
-                    Some((ones, None)) => ones,
-                    None => &[],
-                });
-                blend_block(scales.map(T::constant), factors, out)
-            })
+            (first..).step_by(block).zip(out.chunks_mut(block)).fold(
+                true,
+                |healthy, (first, out)| {
+                    let mut each = scratch.chunks_mut(block).zip(factors.as_flattened());
+                    let factors = [(); 4].map(|()| match each.next() {
+                        Some((room, Some(factor))) => factor.repeated([rows, columns], first, room),
+                        Some((ones, None)) => ones,
+                        None => &[],
+                    });
+                    healthy & blend_block(scales.map(T::constant), factors, out)
+                },
+            )
         })
     })
 }

@@ -43,6 +43,8 @@ pub struct Cpu<T> {
 struct Run<T> {
     seed: u64,
     tensors: Vec<Vec<Line>>,
+    /// The memory of tensors that were cleared. New memory costs a page fault for each 4 KiB.
+    spare: Vec<Vec<Line>>,
     diverged: Option<u32>,
     scalar: PhantomData<T>,
 }
@@ -55,23 +57,42 @@ impl<T: Real> Cpu<T> {
         cpu
     }
 
-    /// Runs that hold a tensor only from when it is written until they are [cleared](Self::clear).
+    /// Runs that hold a tensor only from when it is allocated.
     pub(super) fn empty(layout: &Layout, seeds: &[u64]) -> Self {
         let run = |&seed| {
             let tensors = vec![Vec::new(); layout.sizes.len()];
-            Run { seed, tensors, diverged: None, scalar: PhantomData }
+            Run { seed, tensors, spare: Vec::new(), diverged: None, scalar: PhantomData }
         };
         let (sizes, examples) = (layout.sizes.clone(), layout.examples.clone());
         Self { sizes, examples, runs: seeds.iter().map(run).collect() }
     }
 
+    /// Gives up every tensor. One that is allocated again holds anything.
     pub(super) fn clear(&mut self) {
-        self.runs.iter_mut().for_each(|run| run.tensors.fill(Vec::new()));
+        for Run { tensors, spare, .. } in &mut self.runs {
+            spare.extend(tensors.iter_mut().filter(|lines| !lines.is_empty()).map(std::mem::take));
+            spare.sort_by_key(Vec::len);
+        }
     }
 
-    fn allocate(&mut self, tensor: Tensor) {
-        let lines = Line::count::<T>(self.sizes[tensor.0]);
-        self.runs.iter_mut().for_each(|run| run.tensors[tensor.0].resize(lines, Line::zeroed()));
+    /// Forgets that runs have diverged.
+    pub(super) fn revive(&mut self) {
+        self.runs.iter_mut().for_each(|run| run.diverged = None);
+    }
+
+    pub(super) fn allocate(&mut self, tensor: Tensor) {
+        let count = Line::count::<T>(self.sizes[tensor.0]);
+        for Run { tensors, spare, .. } in &mut self.runs {
+            let lines = &mut tensors[tensor.0];
+            if lines.len() < count {
+                // The smallest that fits, or else the largest, which grows.
+                let fits = spare.partition_point(|lines| lines.len() < count);
+                if let Some(last) = spare.len().checked_sub(1) {
+                    *lines = spare.remove(fits.min(last));
+                }
+                lines.resize(count.max(lines.len()), Line::zeroed());
+            }
+        }
     }
 
     /// One run's values in `view`, at full precision.
@@ -82,7 +103,6 @@ impl<T: Real> Cpu<T> {
 
 impl<T: Real> Executor for Cpu<T> {
     fn write(&mut self, tensor: Tensor, values: &[f32]) -> Result<()> {
-        self.allocate(tensor);
         for (run, values) in self.runs.iter_mut().zip(values.chunks(self.sizes[tensor.0].max(1))) {
             let target: &mut [T] = bytemuck::cast_slice_mut(&mut run.tensors[tensor.0]);
             target.iter_mut().zip(values).for_each(|(to, &from)| *to = T::constant(from.into()));
