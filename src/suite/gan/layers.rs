@@ -5,7 +5,10 @@ use super::executors::{Fault, Faulty};
 use crate::conformance::Coverage;
 use crate::error::{Error, Result, ensure};
 use crate::gpu::Gpu;
-use crate::nn::{Cpu, Executor, Filter, Layout, Op, Pass, Term, View, Wgsl, check_against_twin};
+use crate::nn::{
+    Cpu, Executor, Filter, Finish, Layout, Op, Pass, Term, View, Wgsl, check_against_twin,
+};
+use crate::random::mix;
 use crate::scalar::largest;
 use crate::suite::check::{Evidence, Options};
 use crate::suite::property::{mostly_rejected, rejection};
@@ -192,7 +195,7 @@ fn executor(gpu: Option<&Gpu>, layout: &Layout, seeds: &[u64]) -> Result<Box<dyn
 
 pub(super) fn against_twin(options: &Options, gpu: Option<&Gpu>) -> Result<Evidence> {
     let (mut coverage, mut details) = (Coverage::default(), Vec::new());
-    let seeds = [0, 1].map(|run| crate::random::mix(options.seed, run));
+    let seeds = [0, 1].map(|run| mix(options.seed, run));
     // The models are left to their training, which starts with this check.
     let layers = cases::small()?.into_iter().filter(|case| !case.name.ends_with("ator"));
     for case in layers.chain([cases::large()?]) {
@@ -208,6 +211,7 @@ pub(super) fn against_twin(options: &Options, gpu: Option<&Gpu>) -> Result<Evide
     }
     ensure!(details.len() == FAULTS.len(), Undecided, "a fault names no case");
     coverage.merge(without_layers(gpu, &seeds)?);
+    long_sums(gpu, options.seed)?;
     let mut evidence = Evidence::covering("each layer against f64", coverage);
     evidence.details.extend(details);
     Ok(evidence)
@@ -232,4 +236,39 @@ fn without_layers(gpu: Option<&Gpu>, seeds: &[u64]) -> Result<Coverage> {
         coverage.merge(check_against_twin(&mut *executor, &layout, seeds, &ops, step)?);
     }
     Ok(coverage)
+}
+
+/// The bound on a sum of 100,000 terms would hide many that were left out. Sums of zeros and ones
+/// are exact in any order, so these must equal the counts in f64.
+fn long_sums(gpu: Option<&Gpu>, seed: u64) -> Result<()> {
+    let (mut layout, terms, finish) = (Layout::default(), 101 * 32 * 33, Finish::Plain);
+    let [left, right] = [3, 5].map(|columns| layout.add(terms, columns));
+    let window = Filter::square(3, 1, 1).over([32, 33]).expect("the filter fits");
+    let ops = [
+        Op::Convolve { pass: Pass::Weights, window, left, right, out: layout.add(27, 5), finish },
+        Op::Product { left: left.reshape(terms), right, out: layout.add(3, 5), finish },
+        Op::sums(right, layout.add(1, 5)),
+        Op::sums(right, layout.add(2, 5)),
+    ];
+    let results = |executor: &mut dyn Executor, lost: usize| -> Result<Vec<Vec<f32>>> {
+        for view in [left, right] {
+            let bit = |i: usize| f32::from(i >= lost && !mix(seed, i as u64).is_multiple_of(3));
+            executor.write(view.tensor, &Vec::from_iter((0..view.size()).map(bit)))?;
+        }
+        executor.run(&ops, 0..1)?;
+        ops.iter().filter_map(|op| op.views().1).map(|out| executor.read(out.tensor)).collect()
+    };
+    let expected = results(&mut Cpu::<f64>::new(&layout, &[0]), 0)?;
+    let mut executor = executor(gpu, &layout, &[0])?;
+    let mut check = |lost| {
+        let found = results(&mut *executor, lost)?;
+        ensure!(
+            found == expected,
+            Rejected,
+            "sums of {terms} terms are {found:?}, not {expected:?}"
+        );
+        Ok(())
+    };
+    check(0)?;
+    rejection("sums that lose their first 8 terms", check(40)).map(drop)
 }
