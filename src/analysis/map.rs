@@ -175,8 +175,10 @@ pub fn map(
                 let (lower, upper) = reader.read(len);
                 for (lane, radius) in row[first..first + len].iter_mut().enumerate() {
                     *radius = lower[lane];
-                    let is_good = upper[lane] - *radius <= ALLOWED * radius.max(1.0);
-                    if !is_good {
+                    let (error, distance) = (upper[lane] - *radius, (*radius - 1.0).abs());
+                    let is_good = error <= ALLOWED * radius.max(1.0);
+                    // A point that is not neutral must also be on the right side of 1.
+                    if !is_good || (Map::NEUTRAL..=error).contains(&distance) {
                         *radius = exactly(problem, &scheme([first + lane, y])?)?;
                     }
                     if *radius < least.0 {

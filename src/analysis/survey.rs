@@ -32,7 +32,8 @@ pub(super) fn condense(problem: &Problem, scheme: &Scheme) -> Result<Option<Prob
 fn sharpened(survey: &Survey, scheme: &Scheme, rounding: f64) -> Result<Option<Problem>> {
     let spectrum =
         |values, error| Problem::of(Shape::Spectrum { values, is_partial: false, error }, rounding);
-    let rough = spectrum(survey.values.clone(), f64::MIN_POSITIVE);
+    // A quarter of the survey's error is also the most that rounding each entry to f32 can do.
+    let rough = spectrum(survey.values.clone(), survey.error / 4.0);
     let landscape = Landscape::new(&rough, scheme, &[], Purpose::Map)?;
     // The least and the largest radius of each mode over a square of this `error` about it.
     let ranges = |values: &[Complex64], error: f64| -> Vec<[f64; 2]> {

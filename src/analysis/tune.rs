@@ -211,9 +211,9 @@ impl<'a> Search<'a> {
         let generations = if is_rough { 30 } else { 80 } * dimensions;
         let full = Budget { populations, size: LANES, generations, tolerance: tolerance / 10.0 };
         let Some(size) = self.landscape.solved_size().map(|size| size as f64) else { return full };
-        // A solve takes about this many nanoseconds, and a search gets five seconds or a floor of work.
-        let solves =
-            (if is_rough { 1e8 } else { 5e9 } / (size.powi(3) + 60.0 * size * size)) as usize;
+        // A search gets about five seconds of solves, but never less than a floor.
+        let nanoseconds = size.powi(3) + 60.0 * size * size + 3e3;
+        let solves = (if is_rough { 1e7 } else { 5e9 } / nanoseconds) as usize;
         match solves / (LANES * generations) {
             0 => Budget {
                 populations: 1,

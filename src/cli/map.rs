@@ -5,7 +5,7 @@ use super::game::{Game, Play};
 use super::output::{progress, say, say_json};
 use std::path::PathBuf;
 use unspiral::analysis::{Axis, map};
-use unspiral::formats::{ensure_writable, to_npy, write_atomically};
+use unspiral::formats::{ensure_writable, write_npy};
 use unspiral::report::{Format, map_picture};
 use unspiral::rules::brief;
 use unspiral::{Error, Result};
@@ -49,9 +49,7 @@ pub fn run(Arguments { game, play, x, y, out }: &Arguments, json: bool) -> Resul
         map(&problem, &patterns, &order, play.scaling, axes, &|points| bar.inc(points as u64))?;
     bar.finish_and_clear();
     if is_array {
-        let bytes = to_npy(&shape, &found.radii)
-            .map_err(|cause| Error::file(out, cause, "give a smaller map"))?;
-        write_atomically(out, &bytes)?;
+        write_npy(out, &shape, &found.radii)?;
     } else {
         map_picture(&found)?.save(out)?;
     }

@@ -142,11 +142,12 @@ pub fn simulation_text(run: &Simulation) -> String {
         }
         None => "none: this play is too large to analyse".into(),
     };
-    let distance =
-        format!("{}, from {}", brief(run.final_distance.into()), brief(run.distances[0].into()));
+    let size =
+        |value: f64| if value.is_finite() { brief(value.into()) } else { "overflowed".into() };
+    let distance = format!("{}, from {}", size(run.final_distance), brief(run.distances[0].into()));
     let rows = [
         ("distance", distance),
-        ("gradient", brief(run.final_gradient.into())),
+        ("gradient", size(run.final_gradient)),
         ("observed rate", run.observed_rate.map_or("none".into(), |rate| format!("{rate:.6}"))),
         ("predicted rate", predicted),
     ];

@@ -81,31 +81,40 @@ impl Survey {
 
     /// The eigenvalue that was found as `value`, to about ten digits, unless it is ill-conditioned or crowded.
     ///
-    /// Inverse iteration in f32 gives its left and right vectors, and their Rayleigh quotient in
-    /// f64 is off by only the product of their errors.
+    /// Inverse iteration in f32 gives its left and right vectors, their residuals in f64 correct
+    /// them, and their Rayleigh quotient is off by only the product of their errors.
     pub(crate) fn sharpen(&self, value: Complex64) -> Option<Complex64> {
         let n = self.values.len();
         let shift = (value - self.centre) / self.unit;
         let entry = |i, j| self.matrix[(i, j)] - shift * f64::from(i == j);
         let narrowed = |z: Complex64| Complex32::new(z.re as f32, z.im as f32);
         let factors = Mat::from_fn(n, n, |i, j| narrowed(entry(i, j))).partial_piv_lu();
-        let [right, left] = [false, true].map(|is_left| {
-            let mut random = Sequence::new(0, 0);
-            let mut vector = Mat::from_fn(n, 1, |_, _| narrowed(random.uniform(-1.0, 1.0).into()));
-            for _ in 0..3 {
-                vector =
-                    if is_left { factors.solve_transpose(&vector) } else { factors.solve(&vector) };
-                vector *= faer::Scale(Complex32::from(vector.norm_max().recip()));
+        // Side 0 is the right vector's, and side 1 the left one's.
+        let solve = |side: usize, given: &DVector<Complex64>| {
+            let given = Mat::from_fn(n, 1, |i, _| narrowed(given[i]));
+            let found =
+                if side == 0 { factors.solve(&given) } else { factors.solve_transpose(&given) };
+            DVector::from_fn(n, |i, _| widened(found[(i, 0)]))
+        };
+        let apply = |side: usize, vector: &DVector<Complex64>| {
+            let real = |x| if side == 0 { &self.matrix * x } else { self.matrix.tr_mul(&x) };
+            real(vector.map(|z| z.re)).zip_map(&real(vector.map(|z| z.im)), Complex64::new)
+        };
+        let mut random = Sequence::new(0, 0);
+        let start = DVector::from_fn(n, |_, _| random.uniform(-1.0, 1.0).into());
+        let mut vectors =
+            [0, 1].map(|side| solve(side, &solve(side, &start).normalize()).normalize());
+        let (mut quotient, mut overlap, mut residuals) = (shift, Complex64::ONE, [0.0; 2]);
+        for _ in 0..3 {
+            let images = [0, 1].map(|side| apply(side, &vectors[side]));
+            overlap = vectors[1].dot(&vectors[0]);
+            quotient = vectors[1].dot(&images[0]) / overlap;
+            for (side, image) in images.into_iter().enumerate() {
+                let residual = image - &vectors[side] * quotient;
+                residuals[side] = residual.norm();
+                vectors[side] = (&vectors[side] - solve(side, &residual)).normalize();
             }
-            let vector = DVector::from_fn(n, |i, _| widened(vector[(i, 0)])).normalize();
-            let apply = |x| if is_left { self.matrix.tr_mul(&x) } else { &self.matrix * x };
-            let image =
-                apply(vector.map(|z| z.re)).zip_map(&apply(vector.map(|z| z.im)), Complex64::new);
-            (vector, image)
-        });
-        let overlap = left.0.dot(&right.0);
-        let quotient = left.0.dot(&right.1) / overlap;
-        let residuals = [right, left].map(|(vector, image)| (image - vector * quotient).norm());
+        }
         let mut distances: Vec<_> =
             self.values.iter().map(|other| (other - value).norm()).collect();
         distances.sort_by(f64::total_cmp);
