@@ -64,6 +64,9 @@ pub mod gan;
 pub mod suite;
 
 #[cfg(feature = "suite")]
+pub mod bench;
+
+#[cfg(feature = "suite")]
 pub mod report;
 
 pub use dynamics::{Order, Play};

@@ -179,3 +179,12 @@ fn when_every_run_diverges_each_keeps_its_row_and_the_exit_is_1() {
             && runs.iter().all(|run| run["diverged"] == true && run["diverged_step"] == 1)
     );
 }
+
+#[test]
+fn bench_times_each_work_and_names_the_device() {
+    let report = run("bench --quick --only bound,map,ring --json").json();
+    let rows = report["measurements"].as_array().unwrap();
+    assert!(report["device"]["kind"] == "cpu" && rows.len() == 3);
+    assert!(rows.iter().all(|row| row["rate"].as_f64().unwrap() > 0.0));
+    assert_eq!((run("bench --only copy").exit, run("bench --device gpu").exit), (2, 3));
+}

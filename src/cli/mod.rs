@@ -1,6 +1,7 @@
 //! Arguments, printing and exit codes. Nothing outside this module prints or exits.
 
 mod analyze;
+mod bench;
 mod devices;
 mod figures;
 mod game;
@@ -15,7 +16,7 @@ mod verify;
 
 use clap::{Args, Parser, Subcommand};
 use std::process::ExitCode;
-use unspiral::gpu::Choice;
+use unspiral::gpu::{Choice, Gpu, Kind};
 use unspiral::{Error, Result};
 
 /// Proves, tests and runs optimizers for games.
@@ -33,7 +34,7 @@ struct Arguments {
 }
 
 const EXITS: &str = "Exit codes: 0 passed or answered; 1 a check failed, traces differ or every run diverged; \
-                     2 bad arguments or input; 3 undecided, or the device is missing.";
+                     2 bad arguments or input; 3 undecided, or the device is missing; 130 training was interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -61,6 +62,8 @@ enum Command {
     Figures(figures::Arguments),
     /// Train a GAN, once its kernels have passed on the device
     Train(Box<train::Arguments>),
+    /// Time each feature on this machine, on results that have just been checked
+    Bench(bench::Arguments),
     /// List the adapters
     Devices,
 }
@@ -73,6 +76,19 @@ struct DeviceArguments {
     /// An index from `unspiral devices`, or a part of an adapter's name
     #[arg(long)]
     adapter: Option<String>,
+}
+
+impl DeviceArguments {
+    /// Software is slower than the CPU's own code, so it has to be asked for.
+    fn hardware_or_cpu(&self) -> Result<Option<Gpu>> {
+        match (self.device, self.adapter.as_deref()) {
+            (Choice::Auto, None) => match Gpu::open(Choice::Only(Kind::Gpu), None) {
+                Err(Error::NoDevice(_)) => Ok(None),
+                other => other,
+            },
+            (choice, adapter) => Gpu::open(choice, adapter),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,6 +139,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
         Command::Simulate(arguments) => simulate::run(&arguments, json),
         Command::Figures(arguments) => figures::run(&arguments, json),
         Command::Train(arguments) => train::run(&arguments, json),
+        Command::Bench(arguments) => bench::run(&arguments, json),
         Command::Devices => devices::run(json),
     }
 }

@@ -158,7 +158,7 @@ impl Gpu {
         self.submit(|encoder| encode(&mut encoder.begin_compute_pass(&Default::default())));
     }
 
-    fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
+    pub(crate) fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         encode(&mut encoder);
         self.queue.submit([encoder.finish()]);

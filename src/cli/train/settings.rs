@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use unspiral::formats::read_images;
 use unspiral::gan::{Config, Data, Model, Recipe};
-use unspiral::gpu::{Choice, Gpu, Kind};
+use unspiral::gpu::Gpu;
 use unspiral::{Error, Result};
 
 /// All of a [`Config`] but the optimizers. What is left out follows the preset or the model.
@@ -87,14 +87,7 @@ impl Settings {
         Data::new(read_images(&self.data)?).map_err(named)
     }
 
-    /// Software is slower than the CPU executor, so it has to be asked for.
     pub fn open(&self) -> Result<Option<Gpu>> {
-        match (self.on.device, self.on.adapter.as_deref()) {
-            (Choice::Auto, None) => match Gpu::open(Choice::Only(Kind::Gpu), None) {
-                Err(Error::NoDevice(_)) => Ok(None),
-                other => other,
-            },
-            (choice, adapter) => Gpu::open(choice, adapter),
-        }
+        self.on.hardware_or_cpu()
     }
 }

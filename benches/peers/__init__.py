@@ -1,0 +1,1 @@
+"""The work of `unspiral bench` in JAX, PyTorch and numpy."""
