@@ -33,6 +33,16 @@ impl Shard {
     /// The only part of a run that is not split.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
+    /// Which part it is, from 1.
+    pub fn number(self) -> u32 {
+        self.index + 1
+    }
+
+    /// How many parts there are.
+    pub fn count(self) -> u32 {
+        self.count
+    }
+
     /// This part's contiguous share of `0..total`.
     pub fn range(self, total: u64) -> Range<u64> {
         let edge = |i: u32| (u128::from(total) * u128::from(i) / u128::from(self.count)) as u64;

@@ -30,6 +30,20 @@ pub fn mix(key: u64, index: u64) -> u64 {
     z ^ (z >> 31)
 }
 
+/// 32 random bits for position `index` under `key`: two rounds of MurmurHash3's finalizer. It needs
+/// only 32-bit integers, so `shaders/checker.wgsl` gives the same bits, at a fifth of
+/// [`threefry`]'s cost.
+#[inline(always)]
+pub fn mix32(key: u64, index: u64) -> u32 {
+    let finalize = |x: u32| {
+        let x = (x ^ (x >> 16)).wrapping_mul(0x85EB_CA6B);
+        let x = (x ^ (x >> 13)).wrapping_mul(0xC2B2_AE35);
+        x ^ (x >> 16)
+    };
+    let high = ((key >> 32) as u32).wrapping_add(((index >> 32) as u32).wrapping_mul(0x9E37_79B9));
+    finalize(finalize((index as u32).wrapping_add(key as u32)) ^ high)
+}
+
 /// Successive values of [`mix`] under one key.
 #[derive(Clone, Debug)]
 pub struct Sequence {

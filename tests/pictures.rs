@@ -285,6 +285,9 @@ fn report(statuses: &[Status]) -> Verification {
         element_steps: None,
         worst_share: Some(0.25),
         details: vec![HOSTILE.into()],
+        adapter: None,
+        streamed: None,
+        replay: None,
         seconds: 0.0,
     }));
     report

@@ -1,31 +1,39 @@
 //! `unspiral devices`.
 
 use super::Exit;
-use super::output::{say, say_json};
-use serde::Serialize;
+use super::output::{BOLD, say, say_json};
+use indicatif::BinaryBytes;
 use unspiral::Result;
-use unspiral::gpu::{Device, INSTALL_LAVAPIPE, devices};
-
-#[derive(Serialize)]
-struct Listed {
-    index: usize,
-    #[serde(flatten)]
-    device: Device,
-}
+use unspiral::gpu::{Adapter, INSTALL_LAVAPIPE, adapters};
 
 pub fn run(json: bool) -> Result<Exit> {
-    let listed: Vec<_> =
-        (0..).zip(devices()).map(|(index, device)| Listed { index, device }).collect();
+    let adapters = adapters();
     if json {
-        say_json(&serde_json::json!({ "devices": listed }))?;
-    } else if listed.is_empty() {
+        say_json(&serde_json::json!({ "devices": adapters }))?;
+    } else if adapters.is_empty() {
         say(format_args!(
             "No adapter. `--device cpu` needs none; to run WGSL, {INSTALL_LAVAPIPE}."
         ))?;
     } else {
-        listed
-            .iter()
-            .try_for_each(|Listed { index, device }| say(format_args!("{index}  {device}")))?;
+        adapters.iter().map(describe).try_for_each(say)?;
     }
     Ok(Exit::Done)
+}
+
+fn describe(Adapter { index, device, f64, limits, .. }: &Adapter) -> String {
+    format!(
+        "{BOLD}{index}{BOLD:#}  {device}
+   PCI address  {}
+   f64          {}
+   memory       buffers to {}, bindings to {}, {} storage buffers in a shader
+   dispatch     {} workgroups a side, each of up to {} invocations and {}",
+        device.pci.as_deref().unwrap_or("none"),
+        if *f64 { "yes" } else { "no" },
+        BinaryBytes(limits.buffer_bytes),
+        BinaryBytes(limits.binding_bytes),
+        limits.storage_buffers,
+        limits.workgroups,
+        limits.invocations,
+        BinaryBytes(limits.workgroup_bytes.into()),
+    )
 }

@@ -6,12 +6,14 @@ mod devices;
 mod figures;
 mod game;
 mod map;
+mod merge;
 mod output;
 mod prove;
 mod simulate;
 mod traces;
 mod train;
 mod tune;
+mod verdict;
 mod verify;
 
 use clap::{Args, Parser, Subcommand};
@@ -39,7 +41,9 @@ const EXITS: &str = "Exit codes: 0 passed or answered; 1 a check failed, traces 
 #[derive(Subcommand)]
 enum Command {
     /// Check the theorem, then the kernels, then a GAN trained by them
-    Verify(verify::Arguments),
+    Verify(Box<verify::Arguments>),
+    /// Join the reports of a run's shards into one
+    Merge(merge::Arguments),
     /// Print a linear rule's characteristic polynomial and stability conditions
     Prove(prove::Arguments),
     /// Write gradients that are designed to expose an optimizer's faults
@@ -64,7 +68,7 @@ enum Command {
     Train(Box<train::Arguments>),
     /// Time each feature on this machine, on results that have just been checked
     Bench(bench::Arguments),
-    /// List the adapters
+    /// List the adapters, with their drivers, PCI addresses and limits
     Devices,
 }
 
@@ -73,7 +77,7 @@ struct DeviceArguments {
     /// auto, gpu (hardware only), software (such as lavapipe) or cpu (no adapter)
     #[arg(long, default_value = "auto")]
     device: Choice,
-    /// An index from `unspiral devices`, or a part of an adapter's name
+    /// An index or a PCI address from `unspiral devices`, or a part of a name; for `verify`, also `all`
     #[arg(long)]
     adapter: Option<String>,
 }
@@ -128,6 +132,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
     }
     match command {
         Command::Verify(arguments) => verify::run(&arguments, json),
+        Command::Merge(arguments) => merge::run(&arguments, json),
         Command::Prove(arguments) => prove::run(&arguments, json),
         Command::Probe(arguments) => traces::probe(&arguments, json),
         Command::Check(arguments) => traces::check(&arguments, json),

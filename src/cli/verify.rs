@@ -1,14 +1,21 @@
 //! `unspiral verify`.
 
-use super::output::{BOLD, DIM, GREEN, RED, YELLOW, complain, note, progress, say, say_json};
+use super::output::{BOLD, note, progress, say};
+use super::verdict::Reporting;
 use super::{DeviceArguments, Exit, count};
-use std::path::PathBuf;
-use unspiral::formats::{ensure_writable, write_atomically};
-use unspiral::gpu::{Choice, Device, Gpu, INSTALL_LAVAPIPE, Kind};
+use indicatif::{HumanDuration, ProgressBar};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use std::time::{Duration, Instant};
+use unspiral::conformance::{Case, Checker};
+use unspiral::gpu::{Choice, INSTALL_LAVAPIPE, Kind};
 use unspiral::partition::Shard;
-use unspiral::report::{Verdict, Verification, figures, verification_html};
-use unspiral::suite::{self, Options, Outcome, Status};
+use unspiral::report::Verification;
+use unspiral::suite::{Event, Group, Injection, Monitor, NOT_RUN, Options, Run};
 use unspiral::{Error, Result};
+
+/// Where there is no terminal to draw a bar on, a line this often shows that the run is alive.
+const HEARTBEAT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,114 +31,174 @@ pub struct Arguments {
     /// Take this many steps on each element of a stream [default: 4]
     #[arg(long, value_name = "N", value_parser = count::<u32>)]
     steps: Option<u32>,
-    /// Run part I of N, with no overlap between parts
+    /// Keep the streams going on fresh inputs until this long has passed, such as 90s, 10m or 8h
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    duration: Option<Duration>,
+    /// Run part I of N, with no overlap between parts; `unspiral merge` joins their reports
     #[arg(long, value_name = "I/N", default_value = "1/1")]
     shard: Shard,
     /// Seed everything that is sampled
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Also write the report as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Also write the report as one HTML page, with the talks' claims and figures
-    #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
-    /// Also print each check's details, such as what rejected each mutant
-    #[arg(long, short)]
-    verbose: bool,
+    /// Check streams on the `device` or the `host` [default: the device, if it has f64]
+    #[arg(long, value_name = "WHERE")]
+    checker: Option<Checker>,
+    /// Run just this case, as a failure's replay command gives it
+    #[arg(long, conflicts_with_all = ["duration", "baseline", "shard", "elements", "steps"])]
+    case: Option<Case>,
+    /// Put a fault into the streams, to see the run catch it: flips-a-bit, writes-nothing,
+    /// stops-early, hides-errors, invents-shares or is-lost
+    #[arg(long, value_name = "FAULT[@INDEX]")]
+    inject: Option<Injection>,
+    #[command(flatten)]
+    reporting: Reporting,
     #[command(flatten)]
     on: DeviceArguments,
 }
 
-pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
-    let &Arguments { seed, thorough, elements, steps, shard, .. } = arguments;
-    let options = Options { seed, thorough, elements, steps, shard };
-    let checks = suite::select(&arguments.only, &options)?;
-    arguments.junit.iter().chain(&arguments.report).try_for_each(|path| ensure_writable(path))?;
-    // Without the device that was asked for, the other checks still run and are reported.
-    let (gpu, missing) = match Gpu::open(arguments.on.device, arguments.on.adapter.as_deref()) {
-        Err(error @ Error::NoDevice(_)) => (None, Some(error)),
-        other => (other?, None),
-    };
-    let device = gpu.as_ref().map_or_else(Device::cpu, |gpu| gpu.description().clone());
-    let mut report = Verification::new(&options, device);
-    let show = |line: String| if json { Ok(()) } else { say(line) };
-
-    show(format!("{BOLD}{}{BOLD:#}", report.heading()))?;
-    let width = checks.iter().map(|check| check.id.len()).max().unwrap_or(0);
-    let bar = progress(checks.len() as u64, "{spinner} {pos}/{len} {msg} {elapsed}");
-    for check in &checks {
-        bar.set_message(check.id.clone());
-        let outcome = check.run(&options, gpu.as_ref());
-        let new_group = report.checks.last().is_none_or(|last| last.group != check.group);
-        let gap = if new_group { "\n" } else { "" };
-        bar.suspend(|| show(format!("{gap}{}", lines(&outcome, width, arguments.verbose))))?;
-        bar.inc(1);
-        report.checks.push(outcome);
-    }
-    bar.finish_and_clear();
-
-    let exit = match report.verdict() {
-        Verdict::Failed => Exit::Failed,
-        Verdict::Passed if missing.is_none() => Exit::Done,
-        _ => Exit::Undecided,
-    };
-    let skipped = report.count(Status::Skipped);
-    let (style, word) = match exit {
-        Exit::Done if checks.is_empty() => (YELLOW, "Nothing falls to this shard"),
-        Exit::Done if skipped > 0 => (YELLOW, "Incomplete"),
-        Exit::Done => (GREEN, "Passed"),
-        Exit::Failed => (RED, "Failed"),
-        _ => (YELLOW, "Undecided"),
-    };
-    let mut closing = format!("\n{style}{word}:{style:#} {}", report.summary());
-    if skipped > 0 {
-        closing += &format!(
-            "\n{skipped} checks need an adapter and were skipped, so no WGSL was verified."
-        );
-        if arguments.on.device == Choice::Only(Kind::Cpu) {
-            closing += "\nTo run them, leave out `--device cpu`.";
-        } else if missing.is_none() {
-            closing += &format!("\nTo run them, {INSTALL_LAVAPIPE}.");
-        }
-    }
-    if json {
-        say_json(&report)?;
-        note(closing.trim_start());
-    } else {
-        say(closing)?;
-    }
-    missing.as_ref().inspect(|error| complain(error));
-    if let Some(path) = &arguments.junit {
-        write_atomically(path, report.junit()?.as_bytes())?;
-    }
-    if let Some(path) = &arguments.report {
-        // A broken rule may break a figure too, and the page is then needed most.
-        let panicked = |_| Err(Error::Undecided("one panicked; see standard error".into()));
-        let figures = std::panic::catch_unwind(figures).unwrap_or_else(panicked);
-        let missing = missing.map(|error| error.to_string());
-        write_atomically(
-            path,
-            verification_html(&report, missing.as_deref(), &figures).as_bytes(),
-        )?;
-    }
-    Ok(exit)
+/// A bare number is seconds.
+fn time(text: &str) -> Result<Duration, String> {
+    let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
+    humantime::parse_duration(&format!("{text}{unit}"))
+        .map_err(|_| "write a time, such as 90s, 10m or 1h30m".into())
 }
 
-fn lines(outcome: &Outcome, width: usize, verbose: bool) -> String {
-    let Outcome { id, status, message, .. } = outcome;
-    let style = match status {
-        Status::Failed => RED,
-        status if status.is_success() => GREEN,
-        _ => YELLOW,
+pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
+    let &Arguments { seed, thorough, elements, steps, shard, duration, checker, inject, .. } =
+        arguments;
+    let Arguments { only, reporting, on, .. } = arguments;
+    let (case, monitor) = (arguments.case.clone(), Monitor::default());
+    let options = Options {
+        seed,
+        thorough,
+        elements,
+        steps,
+        shard,
+        duration,
+        checker,
+        inject,
+        case,
+        monitor,
     };
-    let message = if *status == Status::Skipped { "needs an adapter" } else { message };
-    let mut text = format!("{style}{:<9}{style:#} {id:<width$}  {message}", status.name());
-    if outcome.seconds >= 1.0 {
-        text += &format!(" {DIM}({:.0} s){DIM:#}", outcome.seconds);
+    let baseline = reporting.prepare(&[])?;
+    let run = Run::new(only, options, on.device, on.adapter.as_deref())?;
+    let monitor = &run.options.monitor;
+    // The first signal ends the run with a report, and the second at once.
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, Exit::Interrupted as i32, monitor.stop.clone())
+            .and_then(|_| flag::register(signal, monitor.stop.clone()))
+            .map_err(|cause| Error::Undecided(format!("Ctrl-C cannot be caught: {cause}")))?;
     }
-    for detail in outcome.details.iter().filter(|_| verbose) {
-        text += &format!("\n{DIM}            {detail}{DIM:#}");
+
+    let mut report = Verification::of(&run);
+    let mut view = View::new(&run, &report, reporting, json);
+    view.show(format!("{BOLD}{}{BOLD:#}", report.heading()));
+    let outcomes = run.go(&mut |event| view.see(event));
+    view.bar.finish_and_clear();
+    let shown = view.shown;
+    report.record(outcomes);
+    report.interrupted = monitor.is_stopped();
+
+    let advice = match on.device {
+        Choice::Only(Kind::Cpu) => "\nTo run them, leave out `--device cpu`.".into(),
+        _ if run.missing.is_none() => format!("\nTo run them, {INSTALL_LAVAPIPE}."),
+        _ => String::new(),
+    };
+    // Closing a device waits for its work, which one that has hung never ends.
+    std::mem::forget(run);
+    let exit = reporting.conclude(report, baseline, &advice, json)?;
+    shown.map(|()| exit)
+}
+
+/// The lines and the bar of a run in progress.
+struct View<'a> {
+    run: &'a Run,
+    report: &'a Verification,
+    reporting: &'a Reporting,
+    json: bool,
+    bar: ProgressBar,
+    width: usize,
+    group: Option<Group>,
+    /// What is running, since when, and the element-steps that had been streamed by then.
+    stage: (String, Instant, u64),
+    is_soaking: bool,
+    heartbeat: Instant,
+    /// The first failure to print. The run goes on, since its files may still be written.
+    shown: Result<()>,
+}
+
+impl<'a> View<'a> {
+    fn new(run: &'a Run, report: &'a Verification, reporting: &'a Reporting, json: bool) -> Self {
+        let longest = run.checks.iter().map(|check| check.id.len()).max().unwrap_or(0);
+        Self {
+            run,
+            report,
+            reporting,
+            json,
+            bar: progress(run.checks.len() as u64, "{spinner} {pos}/{len} {elapsed} {wide_msg}"),
+            width: longest + if run.cards.len() > 1 { " [0]".len() } else { 0 },
+            group: None,
+            stage: (String::new(), Instant::now(), 0),
+            is_soaking: false,
+            heartbeat: Instant::now(),
+            shown: Ok(()),
+        }
     }
-    text
+
+    fn show(&mut self, line: String) {
+        if !self.json && self.shown.is_ok() {
+            self.shown = self.bar.suspend(|| say(line));
+        }
+    }
+
+    fn begin(&mut self, stage: &str) {
+        self.stage = (stage.into(), Instant::now(), self.run.options.monitor.streamed());
+        self.bar.set_message(stage.to_owned());
+    }
+
+    fn see(&mut self, event: Event) {
+        let monitor = &self.run.options.monitor;
+        match event {
+            Event::Begins(check) => {
+                self.bar.inc(1);
+                self.begin(&check.id);
+            }
+            // What never ran is counted in the summary.
+            Event::Ends(outcome) if outcome.message == NOT_RUN => {}
+            Event::Ends(outcome) => {
+                let gap = if self.group.replace(outcome.group) == Some(outcome.group) {
+                    ""
+                } else {
+                    "\n"
+                };
+                let lines = self.reporting.lines(&self.report.name(outcome), outcome, self.width);
+                self.show(format!("{gap}{lines}"));
+            }
+            Event::Soaks(left) => {
+                self.show(format!("\n{BOLD}Soaking for {}{BOLD:#}", HumanDuration(left)));
+                self.bar.finish_and_clear();
+                self.bar =
+                    progress(left.as_millis() as u64, "{elapsed_precise} [{bar:30}] {wide_msg}");
+                (self.group, self.is_soaking) = (None, true);
+                self.begin("the soak");
+            }
+            Event::Tick => {
+                let (stage, since, before) = &self.stage;
+                let work = (monitor.streamed() - before) as f64;
+                if work > 0.0 {
+                    let rate = work / since.elapsed().as_secs_f64();
+                    self.bar.set_message(format!(
+                        "{stage}: {work:.2e} element-steps, {rate:.1e} a second"
+                    ));
+                }
+                if self.is_soaking {
+                    self.bar.set_position(since.elapsed().as_millis() as u64);
+                }
+                if self.bar.is_hidden() && self.heartbeat.max(*since).elapsed() >= HEARTBEAT {
+                    note(self.bar.message());
+                    self.heartbeat = Instant::now();
+                }
+            }
+        }
+    }
 }

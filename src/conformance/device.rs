@@ -102,14 +102,9 @@ fn check_root(gpu: &Gpu, expression: &str) -> Result<Coverage> {
             values[i + 2u] = {expression};
         }}"
     );
-    let (shader, buffer) = (Shader::compile(gpu, &source, &[])?, gpu.storage(4));
-    gpu.write(&buffer, &[0.0_f32, -0.0, 1.0, 1.0])?;
-    gpu.compute(|pass| {
-        pass.set_pipeline(&shader.pipeline);
-        pass.set_bind_group(0, &shader.bind(gpu, [buffer.as_entire_buffer_binding()]), &[]);
-        pass.dispatch_workgroups(1, 1, 1);
-    });
-    let roots = gpu.read::<f32>(&buffer, 4)?.split_off(2);
+    let values = [0.0, -0.0, 1.0, 1.0].map(f32::to_bits);
+    let found = Shader::compile(gpu, &source, &[])?.apply(gpu, &values, 1)?;
+    let roots = [found[2], found[3]].map(f32::from_bits);
     ensure!(roots == [0.0; 2], Rejected, "{expression} at 0 and -0 is {roots:?}, not 0");
     Ok(Coverage { element_steps: 2, ..Coverage::default() })
 }

@@ -2,21 +2,41 @@
 //!
 //! A [`Subject`] runs a [`Case`]. After each step every element of every buffer is compared with
 //! the [interval](crate::scalar::Bounded) that follows from the state which the subject held.
+//! The host does that for any subject; for long streams, a device with f64 does it in place.
 
+#[cfg(feature = "gpu")]
+mod accuracy;
 mod cases;
 mod compare;
 #[cfg(feature = "gpu")]
 mod device;
 #[cfg(feature = "wgsl")]
 mod equivalence;
+#[cfg(feature = "gpu")]
+mod fault;
 mod inputs;
 pub mod mutants;
+#[cfg(feature = "gpu")]
+mod resident;
 mod rig;
+#[cfg(feature = "gpu")]
+mod station;
 
-pub use cases::{Case, edge_cases, limit_cases, sample_spec, stream_cases};
+#[cfg(feature = "gpu")]
+pub use accuracy::{Accuracy, Operation};
+pub use cases::{
+    Case, LONG_CASE, SHORT_CASE, edge_cases, limit_cases, long_stream_cases, sample_case,
+    sample_spec, stream_cases,
+};
 pub use compare::{Coverage, compare};
 #[cfg(feature = "gpu")]
 pub use device::{OnDevice, Verified, check_root_of_zero};
 #[cfg(feature = "wgsl")]
 pub use equivalence::prove_kernel;
+#[cfg(feature = "gpu")]
+pub use fault::Fault;
+#[cfg(feature = "gpu")]
+pub use resident::Resident;
 pub use rig::{OnCpu, Subject, Visit, check};
+#[cfg(feature = "gpu")]
+pub use station::{Checker, Station, Tally};

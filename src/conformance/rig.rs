@@ -8,9 +8,9 @@ use crate::program::WORKGROUP;
 use std::ops::Range;
 
 /// Guard values before the data: the least that a binding's offset can skip.
-const LEAD: usize = Limits::ALIGNMENT as usize;
+pub(super) const LEAD: usize = Limits::ALIGNMENT as usize;
 /// Guard values after the data: a partly filled workgroup and a spare one.
-const TRAIL: usize = 2 * WORKGROUP as usize;
+pub(super) const TRAIL: usize = 2 * WORKGROUP as usize;
 
 /// Is shown a range of positions, and what each buffer holds there.
 pub type Visit<'a> = &'a mut dyn FnMut(Range<usize>, &[&[f32]]) -> Result<()>;
@@ -79,21 +79,20 @@ pub fn check(subject: &mut dyn Subject, cases: impl IntoIterator<Item = Case>) -
 }
 
 /// `held` is room for the host's copy of what the subject holds.
-fn check_case(
+pub(super) fn check_case(
     subject: &mut dyn Subject,
     case: &Case,
     held: &mut Vec<Vec<f32>>,
 ) -> Result<Coverage> {
     let method = case.spec.method();
-    let len = case.elements.end.saturating_sub(case.elements.start) as usize;
+    let len = case.size() as usize;
     let (data, total) = (LEAD..LEAD + len, LEAD + len + TRAIL);
     held.resize(method.buffers().len(), Vec::new());
     subject.allocate(held.len(), total);
     for (position, buffer) in held.iter_mut().enumerate() {
         buffer.resize(total, 0.0);
-        // Guards are ordinary values that differ from each other, so any update changes them.
         for (n, i) in (0..LEAD).chain(data.end..total).enumerate() {
-            buffer[i] = 1.0 + position as f32 + n as f32 / 1024.0;
+            buffer[i] = guard(position, n);
         }
         if position != 1 {
             inputs::start(case, position, &mut buffer[data.clone()]);
@@ -113,7 +112,7 @@ fn check_case(
         subject.step(case, step, data.clone())?;
 
         let (coefficients, mut seen) = (case.spec.coefficients(step), 0);
-        let place = || format!("`{}` at step {step} on {len} elements", case.spec);
+        let place = || case.place(step);
         let outcome = subject.inspect(&mut |window, found| {
             let inside = |i: usize| i.clamp(window.start, window.end);
             let (start, end) = (inside(data.start), inside(data.end));
@@ -145,6 +144,17 @@ fn check_case(
     Ok(coverage)
 }
 
+/// Guard `n` of the buffer at `position`. Guards are ordinary values that differ from each other,
+/// so any update changes them.
+pub(super) fn guard(position: usize, n: usize) -> f32 {
+    1.0 + position as f32 + n as f32 / 1024.0
+}
+
+pub(super) fn written_outside(name: &str, position: usize) -> Error {
+    let index = position as i64 - LEAD as i64;
+    Error::Rejected(format!("{name}[{index}], outside the data, was written"))
+}
+
 fn check_guards(
     names: &[&str],
     held: &[Vec<f32>],
@@ -155,8 +165,7 @@ fn check_guards(
     for ((name, held), found) in names.iter().zip(held).zip(found) {
         let found = &found[guards.start - window_start..guards.end - window_start];
         if let Some(i) = first_difference(&held[guards.clone()], found) {
-            let index = (guards.start + i) as i64 - LEAD as i64;
-            return Err(Error::Rejected(format!("{name}[{index}], outside the data, was written")));
+            return Err(written_outside(name, guards.start + i));
         }
     }
     Ok(())

@@ -1,15 +1,21 @@
 //! An open adapter: its buffers, its queue and its errors.
 
-use super::{Choice, Device, adapter};
-use crate::error::{Error, Result};
+use super::{Adapter, Choice, Device, adapter};
+use crate::error::{Error, Result, ensure};
 use crate::partition::{Limits, chunks};
 use bytemuck::Pod;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 use wgpu::{Buffer, BufferUsages};
 
 /// Elements in one transfer, which bounds the staging memory.
 const TRANSFER: u64 = 1 << 20;
+const SEE_THE_LOG: &str = "see the system's log for a reset or a fault of the driver";
+
+/// `None` if wgpu refused the work, which it also reports as an error.
+type Submission = Option<wgpu::SubmissionIndex>;
 
 /// An open adapter, which may be hardware or software. Clones share it.
 ///
@@ -19,37 +25,65 @@ const TRANSFER: u64 = 1 << 20;
 pub struct Gpu {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
-    description: Device,
+    adapter: Adapter,
     failure: Arc<OnceLock<String>>,
+    loss: Arc<OnceLock<String>>,
+    timeout: Option<Duration>,
+    pub(super) sound_f64: Arc<OnceLock<bool>>,
 }
 
 impl Gpu {
     /// Opens the first adapter of the chosen kind, hardware first. `adapter` narrows the choice by
-    /// an index in [`devices`](super::devices) or a part of a name. Gives `None` for the CPU, and
+    /// an index, a PCI address or a part of a name. Gives `None` for the CPU, and
     /// for [`Choice::Auto`] on a machine with no adapter.
     ///
     /// # Errors
     /// [`Error::NoDevice`] if what was asked for is missing; [`Error::Device`] if it will not open.
     pub fn open(choice: Choice, adapter: Option<&str>) -> Result<Option<Self>> {
-        let Some(adapter) = adapter::select(choice, adapter)? else { return Ok(None) };
-        let description = Device::of(&adapter);
+        let is_one = !adapter.is_some_and(adapter::is_all);
+        ensure!(is_one, Input, "only `verify` takes `all` adapters; choose one by its index");
+        adapter::select(choice, adapter)?.first().map(Self::on).transpose()
+    }
+
+    /// Opens `adapter`.
+    ///
+    /// # Errors
+    /// [`Error::Device`] if it will not open.
+    pub fn on(adapter: &Adapter) -> Result<Self> {
+        let Adapter { handle, device: description, .. } = adapter;
         let descriptor = wgpu::DeviceDescriptor {
-            required_limits: adapter.limits(),
+            required_features: handle.features() & wgpu::Features::SHADER_F64,
+            required_limits: handle.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+        let (device, queue) = pollster::block_on(handle.request_device(&descriptor))
             .map_err(|cause| Error::Device(format!("{description} did not open: {cause}")))?;
-        let failure = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (failure.clone(), failure.clone());
-        device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(error.to_string()))));
-        device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("lost: {why}"))));
-        Ok(Some(Self { device, queue, description, failure }))
+        let (failure, loss) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
+        let (on_error, on_loss) = (failure.clone(), loss.clone());
+        device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(explain(&error)))));
+        device.set_device_lost_callback(move |reason, why| {
+            let why = if why.is_empty() { format!("{reason:?}") } else { why };
+            drop(on_loss.set(format!("it was lost ({why}); {SEE_THE_LOG}")));
+        });
+        let (adapter, sound_f64) = (adapter.clone(), Arc::default());
+        Ok(Self { device, queue, adapter, failure, loss, timeout: None, sound_f64 })
+    }
+
+    /// The same device, which counts as failed once a wait through this handle lasts `timeout`.
+    #[must_use]
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self.clone() }
+    }
+
+    /// The adapter that it is.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
     }
 
     /// The adapter's name, kind and driver.
     pub fn description(&self) -> &Device {
-        &self.description
+        &self.adapter.device
     }
 
     /// How long a dispatch and a binding may be.
@@ -115,7 +149,7 @@ impl Gpu {
         let staging = self.buffer(stride * buffers.len() as u64, usage);
         for window in chunks(0..len, TRANSFER) {
             let bytes = 4 * (window.end - window.start);
-            self.submit(|encoder| {
+            let submission = self.submit(|encoder| {
                 for (i, buffer) in (0..).zip(buffers) {
                     encoder.copy_buffer_to_buffer(
                         buffer,
@@ -126,11 +160,7 @@ impl Gpu {
                     );
                 }
             });
-            let (sender, receiver) = mpsc::channel();
-            staging.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
-            self.wait()?;
-            receiver.recv().map_err(failed)?.map_err(failed)?;
-            let view = staging.get_mapped_range(..).map_err(failed)?;
+            let view = Reply::to(submission, staging.clone()).wait(self)?;
             let parts = view.chunks(stride as usize).map(|part| &part[..bytes as usize]);
             let parts: Vec<&[T]> = parts.map(bytemuck::cast_slice).collect();
             visit(window.start as usize..window.end as usize, &parts)?;
@@ -158,10 +188,20 @@ impl Gpu {
         self.submit(|encoder| encode(&mut encoder.begin_compute_pass(&Default::default())));
     }
 
-    pub(crate) fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
+    /// Submits work that fills a fresh buffer of `len` 32-bit words for the host, without waiting.
+    pub(crate) fn request(
+        &self,
+        len: u64,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder, &Buffer),
+    ) -> Reply {
+        let staging = self.buffer(4 * len, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        Reply::to(self.submit(|encoder| encode(encoder, &staging)), staging)
+    }
+
+    pub(crate) fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Submission {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         encode(&mut encoder);
-        self.queue.submit([encoder.finish()]);
+        self.queue.submit([encoder.finish()])
     }
 
     /// Waits until all submitted work is done.
@@ -169,13 +209,64 @@ impl Gpu {
     /// # Errors
     /// [`Error::Device`] if the device has failed.
     pub fn wait(&self) -> Result<()> {
+        self.wait_for(None)
+    }
+
+    fn wait_for(&self, submission_index: Submission) -> Result<()> {
         self.health()?;
-        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(failed)?;
+        let wait = wgpu::PollType::Wait { submission_index, timeout: self.timeout };
+        // wgpu panics when a wait finds the device lost.
+        let why = match catch_unwind(AssertUnwindSafe(|| self.device.poll(wait))) {
+            Ok(Ok(_)) => return self.health(),
+            Ok(Err(wgpu::PollError::Timeout)) => {
+                format!("it did not answer within {:?}", self.timeout.unwrap_or_default())
+            }
+            Ok(Err(other)) => other.to_string(),
+            Err(_) => "it was lost".into(),
+        };
+        self.failure.get_or_init(|| format!("{why}; {SEE_THE_LOG}"));
         self.health()
     }
 
-    fn health(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |message| Err(failed(message)))
+    pub(super) fn health(&self) -> Result<()> {
+        // A loss can show first as an invalid buffer, and be reported only at the next poll.
+        if self.failure.get().is_some() && self.loss.get().is_none() {
+            drop(catch_unwind(AssertUnwindSafe(|| self.device.poll(wgpu::PollType::Poll))));
+        }
+        self.loss.get().or(self.failure.get()).map_or(Ok(()), |message| Err(failed(message)))
+    }
+}
+
+/// Words on their way from the device.
+pub(crate) struct Reply {
+    submission: Submission,
+    staging: Buffer,
+    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Reply {
+    fn to(submission: Submission, staging: Buffer) -> Self {
+        let (sender, mapped) = mpsc::channel();
+        staging.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
+        Self { submission, staging, mapped }
+    }
+
+    /// Waits for them, and for no later work.
+    pub(crate) fn wait(self, gpu: &Gpu) -> Result<wgpu::BufferView> {
+        gpu.wait_for(self.submission)?;
+        // Another thread's wait may be the one that delivers the answer.
+        let mapped = self.mapped.recv_timeout(gpu.timeout.unwrap_or(Duration::MAX));
+        mapped.map_err(failed)?.map_err(failed)?;
+        self.staging.get_mapped_range(..).map_err(failed)
+    }
+}
+
+fn explain(error: &wgpu::Error) -> String {
+    match error {
+        wgpu::Error::OutOfMemory { .. } => {
+            "it is out of memory; end other work on it, or ask for less".into()
+        }
+        other => Vec::from_iter(other.to_string().split_whitespace()).join(" "),
     }
 }
 

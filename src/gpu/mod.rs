@@ -2,10 +2,14 @@
 
 mod adapter;
 mod context;
+mod double;
 mod kernel;
 mod shader;
 
-pub use adapter::{Choice, Device, INSTALL_LAVAPIPE, Kind, devices};
+pub use adapter::{
+    Adapter, Capacity, Choice, Device, INSTALL_LAVAPIPE, Kind, adapters, devices, select,
+};
 pub use context::Gpu;
+pub(crate) use context::Reply;
 pub use kernel::{Kernel, Launch};
 pub(crate) use shader::{Blocks, Shader};

@@ -45,10 +45,26 @@ impl Shader {
             },
             cache: None,
         });
-        match pollster::block_on(scope.pop()) {
+        let refusal = pollster::block_on(scope.pop());
+        // A device that has failed refuses every shader, which says nothing of this one.
+        gpu.health()?;
+        match refusal {
             Some(error) => Err(invalid(error.to_string())),
             None => Ok(Self { pipeline, layout, bindings: entries.len() }),
         }
+    }
+
+    /// What one dispatch of `groups` workgroups leaves in a buffer that held `values`, which is the
+    /// shader's only binding.
+    pub(crate) fn apply(&self, gpu: &Gpu, values: &[u32], groups: u32) -> Result<Vec<u32>> {
+        let buffer = gpu.storage(values.len() as u64);
+        gpu.write(&buffer, values)?;
+        gpu.compute(|pass| {
+            pass.set_pipeline(&self.pipeline);
+            pass.set_bind_group(0, &self.bind(gpu, [buffer.as_entire_buffer_binding()]), &[]);
+            pass.dispatch_workgroups(groups, 1, 1);
+        });
+        gpu.read(&buffer, values.len() as u64)
     }
 
     pub(crate) fn bind<'a>(

@@ -1,11 +1,13 @@
 //! Results as text, JSON, JUnit, CSV, HTML and plots.
 
 mod analysis;
+mod baseline;
 mod claims;
 mod derivation;
 mod figures;
 mod grid;
 mod junit;
+mod merge;
 mod output;
 mod page;
 mod pictures;
@@ -15,6 +17,7 @@ mod training;
 mod verification;
 
 pub use analysis::{analysis_text, ranking_text, simulation_text, tuned_text};
+pub use baseline::{Change, Comparison, Regression, Topic};
 pub use claims::claims_page;
 pub use derivation::Proof;
 pub use figures::{Figure, figures};

@@ -1,11 +1,13 @@
 //! A run of checks as one HTML page, which needs no script and no other file.
 
+use super::baseline::{Comparison, Regression};
 use super::claims::{letters, sentence};
 use super::figures::Figure;
 use super::verification::{Verdict, Verification};
+use crate::conformance::Accuracy;
 use crate::error::Result;
-use crate::gpu::Kind;
-use crate::suite::{self, CLAIMS, Check, Group, Options, Outcome, Status};
+use crate::gpu::{Device, Kind};
+use crate::suite::{self, CLAIMS, Check, Group, NOT_RUN, Options, Outcome, Status};
 use quick_xml::escape::escape;
 
 /// Even markup that slipped past the escaping could run nothing and fetch nothing.
@@ -39,6 +41,8 @@ pub fn verification_html(
     let options = Options { thorough: report.thorough, ..Options::default() };
     let table = suite::select(&[], &options).unwrap_or_default();
     let (word, verdict) = verdict(report, missing_device, &table);
+    let changes =
+        report.baseline.as_ref().map(|old| ("baseline", "Against the baseline", changes(old)));
     let sections = [
         ("device", "Device", device(report)),
         ("claims", "The talks' claims", claims(report, &table)),
@@ -46,6 +50,7 @@ pub fn verification_html(
         ("checks", "Every check", checks(report)),
         ("figures", "Figures", drawn(figures)),
     ];
+    let sections: Vec<_> = changes.into_iter().chain(sections).collect();
     let links = each(&sections, |(id, title, _)| format!(r##"<a href="#{id}">{title}</a>"##));
     let sections = each(&sections, |(id, title, body)| {
         format!(r#"<section id="{id}"><h2>{title}</h2>{body}</section>"#)
@@ -97,7 +102,8 @@ fn badge(status: Option<Status>) -> String {
 }
 
 fn outcome<'a>(report: &'a Verification, check: &Check) -> Option<&'a Outcome> {
-    report.checks.iter().find(|outcome| outcome.id == check.id)
+    let own = report.checks.iter().filter(|outcome| outcome.id == check.id);
+    own.min_by_key(|outcome| outcome.status.is_success())
 }
 
 /// The verdict's word, and the head of the page.
@@ -110,6 +116,7 @@ fn verdict(
     let left_out = table.iter().filter(|check| outcome(report, check).is_none()).count();
     let (word, tone) = match report.verdict() {
         Verdict::Failed => ("Failed", "bad"),
+        Verdict::Undecided if report.interrupted => ("Interrupted", "open"),
         Verdict::Undecided => ("Undecided", "open"),
         Verdict::Passed if missing.is_some() => ("Undecided", "open"),
         Verdict::Passed if report.checks.is_empty() => ("Nothing was checked", "open"),
@@ -127,11 +134,16 @@ fn verdict(
         (left_out > 0).then(|| format!("Left out of this run: {left_out} of the {all} checks.")),
     ];
     let lines = each(lines.into_iter().flatten(), |line| tag("p", &line));
-    let is_trouble =
-        |check: &&Outcome| matches!(check.status, Status::Failed | Status::Inconclusive);
+    let is_trouble = |check: &&Outcome| {
+        matches!(check.status, Status::Failed | Status::Inconclusive) && check.message != NOT_RUN
+    };
     let troubles = each(report.checks.iter().filter(is_trouble), |check| {
-        let (status, id) = (badge(Some(check.status)), tag("code", &check.id));
-        format!("<p>{status} {id} {}</p>", escape(&check.message))
+        let (status, id) = (badge(Some(check.status)), tag("code", &report.name(check)));
+        let replay = each(&check.replay, |command| format!("<br>Replay: {}", tag("code", command)));
+        format!("<p>{status} {id} {}{replay}</p>", escape(&check.message))
+    }) + &each(report.regressions(), |Regression { name, message }| {
+        let status = r#"<span class="status bad">regressed</span>"#;
+        format!("<p>{status} {} {}</p>", tag("code", name), escape(message))
     });
     (
         word,
@@ -139,25 +151,62 @@ fn verdict(
     )
 }
 
+fn changes(Comparison { compared, regressions, changes }: &Comparison) -> String {
+    let counts = format!(
+        "Of the {compared} checks that succeeded in it, {} have regressed.",
+        regressions.len()
+    );
+    let changes = changes.iter().map(|change| (change.topic.name(), &*change.message));
+    tag("p", &counts) + &facts(changes)
+}
+
+fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    format!("<dl>{}</dl>", each(facts, |(name, value)| tag("dt", name) + &tag("dd", value)))
+}
+
 fn device(report: &Verification) -> String {
-    let Verification { device, seed, thorough, elements, steps, shard, .. } = report;
+    let Verification { seed, thorough, elements, steps, shard, adapters, .. } = report;
+    let form = if *thorough { "thorough" } else { "short form" };
+    let run = format!(
+        "{form}, seed {seed}, shard {shard}, streams of {elements} elements for {steps} steps"
+    );
+    let lines = [
+        ("Run", Some(run)),
+        ("Soak", report.duration.map(|seconds| format!("{seconds} s"))),
+        ("Rate", report.rate.map(|rate| format!("{rate:.2e} element-steps a second"))),
+        ("Injected fault", report.inject.clone()),
+        ("Version", report.program.clone()),
+    ];
+    let run = facts(lines.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))));
+    if adapters.is_empty() {
+        return adapter(&report.device, None) + &run;
+    }
+    run + &each(adapters, |used| {
+        let title = if adapters.len() > 1 { tag("h3", &used.label()) } else { String::new() };
+        title + &adapter(&used.device, used.arithmetic.as_ref())
+    })
+}
+
+fn adapter(device: &Device, arithmetic: Option<&Accuracy>) -> String {
     let kind = match device.kind {
         Kind::Gpu => "GPU",
         Kind::Software => "software, not a GPU",
         Kind::Cpu => "CPU",
     };
-    let form = if *thorough { "thorough" } else { "short form" };
-    let run = format!(
-        "{form}, seed {seed}, shard {shard}, streams of {elements} elements for {steps} steps"
-    );
-    let facts = [
-        ("Name", &*device.name),
-        ("Kind", kind),
-        ("Driver", &device.driver),
-        ("Run", &run),
-        ("Version", env!("CARGO_PKG_VERSION")),
-    ];
-    format!("<dl>{}</dl>", each(facts, |(name, value)| tag("dt", name) + &tag("dd", value)))
+    let habits = arithmetic.map(|arithmetic| arithmetic.habits().join(", "));
+    let known = [("PCI address", device.pci.as_deref()), ("Arithmetic", habits.as_deref())];
+    let known = known.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let always = [("Name", &*device.name), ("Kind", kind), ("Driver", &device.driver)];
+    facts(always.into_iter().chain(known))
+        + &each(arithmetic, |arithmetic| {
+            let rows = arithmetic.operations.iter().map(|operation| {
+                let share = format!("{:.3}", operation.worst_share.min(1e9));
+                vec![tag("code", &operation.name), escape(operation.error()).into(), share]
+            });
+            let table =
+                grid("accuracy", &["Operation", "Worst error", "Share of what WGSL allows"], rows);
+            format!("<details><summary>Accuracy of each operation</summary>{table}</details>")
+        })
 }
 
 fn claims(report: &Verification, table: &[Check]) -> String {
@@ -205,7 +254,7 @@ fn errors(report: &Verification) -> String {
             ),
             None => (String::new(), badge(Some(check.status))),
         };
-        vec![tag("code", &check.id), bar, value]
+        vec![tag("code", &report.name(check)), bar, value]
     });
     let key = "Each bar is the largest error of any element, as a share of the bound that is derived \
                for that element. The black line is the bound.";
@@ -219,7 +268,7 @@ fn checks(report: &Verification) -> String {
             let lines = each(&check.details, |line| tag("p", line));
             message += &format!("<details><summary>Details</summary>{lines}</details>");
         }
-        vec![badge(Some(check.status)), tag("code", &check.id), message]
+        vec![badge(Some(check.status)), tag("code", &report.name(check)), message]
     };
     each(report.checks.chunk_by(|a, b| a.group == b.group), |group| {
         let headings = ["Status", "Check", "What it found"];

@@ -1,5 +1,7 @@
 //! The floating-point arithmetics that a bound can speak of.
 
+use super::Real;
+
 /// The limits of one arithmetic.
 pub trait Arithmetic: Copy + Send + Sync + 'static {
     /// The relative error of one `+`, `-` or `*`.
@@ -21,9 +23,9 @@ pub trait Arithmetic: Copy + Send + Sync + 'static {
     ///
     /// The usual bound is `x / (1 - x)` with `x = units * UNIT`, and `x (1 + 2x)` is no smaller.
     #[inline(always)]
-    fn gamma(units: f64) -> f64 {
-        let x = units * Self::UNIT;
-        x * (1.0 + 2.0 * x)
+    fn gamma<R: Real>(units: R) -> R {
+        let x = units * R::from(Self::UNIT);
+        x * (R::from(1.0) + R::from(2.0) * x)
     }
 }
 

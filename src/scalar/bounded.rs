@@ -16,7 +16,7 @@
 //! One assumption goes beyond the specification: `sqrt(0)` is 0. It is tested on each device. And
 //! one evaluation is not excused: an order that rounds the argument of a root to below zero.
 
-use super::{Arithmetic, Scalar, Wgsl};
+use super::{Arithmetic, Real, Scalar, Wgsl};
 use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -43,21 +43,21 @@ pub type Bounded = Bound<Wgsl>;
 
 /// An exact value, and how far an evaluation in the arithmetic `A` can be from it.
 #[derive(Clone, Copy, Debug)]
-pub struct Bound<A> {
+pub struct Bound<A, R = f64> {
     arithmetic: PhantomData<A>,
-    value: f64,
+    value: R,
     /// The sum of the terms' absolute values.
-    magnitude: f64,
+    magnitude: R,
     /// The terms' errors before any is added: from their factors and their multiplications.
-    error: f64,
+    error: R,
     /// The number of terms that are not exactly zero.
-    terms: f64,
+    terms: R,
     /// The most factors in one term.
-    factors: f64,
+    factors: R,
     /// The sum over terms of the product of `max(1, |factor|)`.
-    reach: f64,
+    reach: R,
     /// The least sum of the terms before rounding, if no factor can be negative; else NaN.
-    floor: f64,
+    floor: R,
 }
 
 impl<A: Arithmetic> Bound<A> {
@@ -67,73 +67,87 @@ impl<A: Arithmetic> Bound<A> {
         Self::within(f64::from(value), 0.0)
     }
 
-    /// A value of which the device holds some f32 no further away than `error`.
-    #[inline(always)]
-    pub fn within(value: f64, error: f64) -> Self {
-        let top = value.abs() + error;
-        let (terms, reach) = if top == 0.0 { (0.0, 0.0) } else { (1.0, Scalar::max(top, 1.0)) };
-        let floor = if value >= error { value - error } else { f64::NAN };
-        Self {
-            arithmetic: PhantomData,
-            value,
-            magnitude: value.abs(),
-            error,
-            terms,
-            factors: 1.0,
-            reach,
-            floor,
-        }
-    }
-
-    /// The result over the reals.
-    #[inline(always)]
-    pub fn value(self) -> f64 {
-        self.value
-    }
-
-    /// The largest allowed distance from [`value`](Self::value). It is not finite where WGSL
-    /// guarantees nothing: after a possible overflow, division by zero or root of a negative.
-    #[inline(always)]
-    pub fn radius(self) -> f64 {
-        let additions = A::gamma((self.terms - 1.0).max(0.0));
-        let radius = additions * self.magnitude + (1.0 + additions) * (self.error + self.flushes());
-        let roundings = self.terms + self.factors;
-        let safe =
-            (roundings <= 0.5 / A::UNIT) & (self.reach * (1.0 + A::gamma(roundings)) <= A::LARGEST);
-        if safe { radius * HOST } else { f64::INFINITY }
-    }
-
     /// The error of `found` as a share of the radius; at most 1 passes.
     ///
     /// A non-finite `found` gives infinity. An interval that is not finite is no evidence, and
     /// gives NaN.
     #[inline(always)]
     pub fn share(self, found: f32) -> f64 {
-        let (radius, distance) = (self.radius(), (f64::from(found) - self.value).abs());
-        let share = if distance == 0.0 { 0.0 } else { distance / radius };
-        let share = if found.is_finite() { share } else { f64::INFINITY };
-        if radius.is_finite() { share } else { f64::NAN }
+        self.share_of(f64::from(found))
+    }
+}
+
+impl<A: Arithmetic, R: Real> Bound<A, R> {
+    /// A value of which the device holds some f32 no further away than `error`.
+    #[inline(always)]
+    pub fn within(value: R, error: R) -> Self {
+        let (top, zero, one) = (value.abs() + error, R::from(0.0), R::from(1.0));
+        Self {
+            arithmetic: PhantomData,
+            value,
+            magnitude: value.abs(),
+            error,
+            terms: R::select(top.is_zero(), zero, one),
+            factors: one,
+            reach: R::select(top.is_zero(), zero, top.larger_or_nan(one)),
+            floor: R::select(error.at_most(value), value - error, f64::NAN.into()),
+        }
+    }
+
+    /// The result over the reals.
+    #[inline(always)]
+    pub fn value(self) -> R {
+        self.value
+    }
+
+    /// The largest allowed distance from [`value`](Self::value). It is not finite where WGSL
+    /// guarantees nothing: after a possible overflow, division by zero or root of a negative.
+    #[inline(always)]
+    pub fn radius(self) -> R {
+        let one = R::from(1.0);
+        let additions = A::gamma((self.terms - one).larger(0.0.into()));
+        let radius = additions * self.magnitude + (one + additions) * (self.error + self.flushes());
+        let roundings = self.terms + self.factors;
+        let safe = roundings.at_most((0.5 / A::UNIT).into())
+            & (self.reach * (one + A::gamma(roundings))).at_most(A::LARGEST.into());
+        R::select(safe, radius * HOST.into(), f64::INFINITY.into())
+    }
+
+    /// As [`share`](Self::share), for a value of the bound's own type.
+    #[inline(always)]
+    pub(crate) fn share_of(self, found: R) -> R {
+        let is_finite = |x: R| x.abs().at_most(f64::MAX.into());
+        let (radius, distance) = (self.radius(), (found - self.value).abs());
+        let share = R::select(distance.is_zero(), 0.0.into(), distance / radius);
+        let share = R::select(is_finite(found), share, f64::INFINITY.into());
+        R::select(is_finite(radius), share, f64::NAN.into())
     }
 
     #[inline(always)]
-    fn flushes(self) -> f64 {
-        2.0 * self.factors * self.reach * A::FLUSH
+    fn flushes(self) -> R {
+        R::from(2.0) * self.factors * self.reach * A::FLUSH.into()
     }
 
     #[inline(always)]
     fn reciprocal(self) -> Self {
-        let (size, radius) = (self.value.abs(), self.radius());
+        let (size, radius, one) = (self.value.abs(), self.radius(), R::from(1.0));
         // A root plus eps stays above eps, however uncertain the root is.
-        let floor = self.floor * (1.0 - A::gamma(self.terms + self.factors)) - self.flushes();
-        let least = (size - radius).max(floor);
-        let in_range = (least >= A::FLUSH) & (size + radius <= A::LARGEST_DIVISOR);
-        let value = 1.0 / self.value;
-        let error = ((radius * value.abs()).min(1.0) + A::gamma(DIVISION)) / least;
-        Self::within(value, if in_range { error } else { f64::INFINITY })
+        let floor = self.floor * (one - A::gamma(self.terms + self.factors)) - self.flushes();
+        let least = (size - radius).at_least(floor);
+        let in_range =
+            R::from(A::FLUSH).at_most(least) & (size + radius).at_most(A::LARGEST_DIVISOR.into());
+        let value = one / self.value;
+        let error = ((radius * value.abs()).min(one) + A::gamma(DIVISION).into()) / least;
+        Self::within(value, R::select(in_range, error, f64::INFINITY.into()))
+    }
+
+    #[inline(always)]
+    fn overflow(self) -> R {
+        R::select(self.reach.at_most(A::LARGEST.into()), 0.0.into(), f64::INFINITY.into())
     }
 }
 
-impl<A: Arithmetic> Add for Bound<A> {
+impl<A: Arithmetic, R: Real> Add for Bound<A, R> {
     type Output = Self;
     #[inline(always)]
     fn add(self, other: Self) -> Self {
@@ -143,46 +157,42 @@ impl<A: Arithmetic> Add for Bound<A> {
             magnitude: self.magnitude + other.magnitude,
             error: self.error + other.error,
             terms: self.terms + other.terms,
-            factors: self.factors.max(other.factors),
+            factors: self.factors.larger(other.factors),
             reach: self.reach + other.reach,
             floor: self.floor + other.floor,
         }
     }
 }
 
-impl<A: Arithmetic> Mul for Bound<A> {
+impl<A: Arithmetic, R: Real> Mul for Bound<A, R> {
     type Output = Self;
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
         let (left, right) = (self.magnitude + self.error, other.magnitude + other.error);
+        let rounding = R::from(A::UNIT) * left * right;
         Self {
             arithmetic: PhantomData,
             value: self.value * other.value,
             magnitude: self.magnitude * other.magnitude,
-            error: self.error * right + self.magnitude * other.error + A::UNIT * left * right,
+            error: self.error * right + self.magnitude * other.error + rounding,
             terms: self.terms * other.terms,
             factors: self.factors + other.factors,
             // Zero times an overflow is not zero, so a zero must not erase the other side's reach.
-            reach: (self.reach * other.reach).max(overflow(self)).max(overflow(other)),
+            reach: (self.reach * other.reach).larger(self.overflow()).larger(other.overflow()),
             floor: self.floor * other.floor,
         }
     }
 }
 
-#[inline(always)]
-fn overflow<A: Arithmetic>(operand: Bound<A>) -> f64 {
-    if operand.reach <= A::LARGEST { 0.0 } else { f64::INFINITY }
-}
-
-impl<A: Arithmetic> Neg for Bound<A> {
+impl<A: Arithmetic, R: Real> Neg for Bound<A, R> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
-        Self { value: -self.value, floor: f64::NAN, ..self }
+        Self { value: -self.value, floor: f64::NAN.into(), ..self }
     }
 }
 
-impl<A: Arithmetic> Sub for Bound<A> {
+impl<A: Arithmetic, R: Real> Sub for Bound<A, R> {
     type Output = Self;
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
@@ -190,7 +200,7 @@ impl<A: Arithmetic> Sub for Bound<A> {
     }
 }
 
-impl<A: Arithmetic> Div for Bound<A> {
+impl<A: Arithmetic, R: Real> Div for Bound<A, R> {
     type Output = Self;
     #[inline(always)]
     #[expect(clippy::suspicious_arithmetic_impl, reason = "x * (1 / y) also covers x / y")]
@@ -199,31 +209,29 @@ impl<A: Arithmetic> Div for Bound<A> {
     }
 }
 
-impl<A: Arithmetic> Scalar for Bound<A> {
+impl<A: Arithmetic, R: Real> Scalar for Bound<A, R> {
     /// An f64 that the device receives rounded to its own format.
     #[inline(always)]
     fn constant(value: f64) -> Self {
-        Self::within(value, A::representation(value))
+        Self::within(value.into(), A::representation(value).into())
     }
 
     #[inline(always)]
     fn sqrt(self) -> Self {
-        let (root, radius) = (self.value.sqrt(), self.radius());
-        let lowest = (self.value - radius).max(0.0).sqrt();
+        let (root, radius, units) = (self.value.root(), self.radius(), A::gamma(ROOT));
+        let lowest = (self.value - radius).larger(0.0.into()).root();
         // sqrt(a) - sqrt(b) is (a - b) / (sqrt(a) + sqrt(b)), and at most sqrt(a - b).
-        let moved = radius / (root + lowest).max(radius.sqrt()).max(f64::MIN_POSITIVE);
+        let moved = radius / (root + lowest).larger(radius.root()).larger(f64::MIN_POSITIVE.into());
         Self {
-            floor: lowest * (1.0 - A::gamma(ROOT)),
-            ..Self::within(root, moved + A::gamma(ROOT) * (root + moved))
+            floor: lowest * (1.0 - units).into(),
+            ..Self::within(root, moved + R::from(units) * (root + moved))
         }
     }
 
     #[inline(always)]
     fn max(self, other: Self) -> Self {
-        Self::within(
-            Scalar::max(self.value, other.value),
-            Scalar::max(self.radius(), other.radius()),
-        )
+        let radius = self.radius().larger_or_nan(other.radius());
+        Self::within(self.value.larger_or_nan(other.value), radius)
     }
 }
 

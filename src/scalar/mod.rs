@@ -2,10 +2,12 @@
 
 mod arithmetic;
 mod bounded;
+mod real;
 
 pub use arithmetic::{Arithmetic, Double, Single, Wgsl};
 pub(crate) use bounded::{Batch, LANES};
 pub use bounded::{Bound, Bounded};
+pub use real::Real;
 
 use std::fmt::Debug;
 use std::ops::{Add, Div, Mul, Neg, Sub};

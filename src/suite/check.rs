@@ -1,16 +1,17 @@
 //! One row of the table, and what running it gives.
 
 use super::claims::claim;
-use crate::conformance::Coverage;
+pub(super) use super::options::Options;
+use crate::conformance::{Case, Checker, Coverage};
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, INSTALL_LAVAPIPE};
-use crate::partition::Shard;
-use serde::Serialize;
+use crate::program::Method;
+use serde::{Deserialize, Deserializer, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 /// A link of the chain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Group {
     /// The talks' claims, the rules and the shaders, in exact arithmetic.
@@ -36,7 +37,7 @@ impl Group {
 }
 
 /// How a check ended, and how strong its evidence is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// It holds for all inputs.
@@ -86,50 +87,15 @@ impl Status {
     }
 }
 
-/// How much to check.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The seed of everything that is sampled.
-    pub seed: u64,
-    /// Whether to run the long forms.
-    pub thorough: bool,
-    /// Elements in each kernel's stream, if not the default.
-    pub elements: Option<u64>,
-    /// Steps of each element of a stream, if not the default.
-    pub steps: Option<u32>,
-    /// This machine's part.
-    pub shard: Shard,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { seed: 0, thorough: false, elements: None, steps: None, shard: Shard::WHOLE }
-    }
-}
-
-impl Options {
-    /// Elements in each kernel's stream, over all shards.
-    pub fn elements(&self) -> u64 {
-        self.elements.unwrap_or(if self.thorough { 1 << 25 } else { 1 << 22 })
-    }
-
-    /// Steps of each element of a stream.
-    pub fn steps(&self) -> u32 {
-        self.steps.unwrap_or(4)
-    }
-
-    /// The number of cases of a property that has `quick` in the short form.
-    pub(super) fn cases(&self, quick: u32) -> u32 {
-        if self.thorough { 20 * quick } else { quick }
-    }
-}
-
-/// What a check that succeeded has to show.
+/// What a check has to show.
 pub(super) struct Evidence {
     pub(super) status: Status,
     pub(super) message: String,
     pub(super) coverage: Option<Coverage>,
     pub(super) details: Vec<String>,
+    /// The case of a kernel that did not pass.
+    pub(super) case: Option<Case>,
+    pub(super) streamed: Option<Streamed>,
 }
 
 impl Evidence {
@@ -139,7 +105,14 @@ impl Evidence {
             message: message.into(),
             coverage: None,
             details: Vec::new(),
+            case: None,
+            streamed: None,
         }
+    }
+
+    pub(super) fn of(error: &Error) -> Self {
+        let is_open = matches!(error, Error::Undecided(_) | Error::Device(_));
+        Self::new(if is_open { Status::Inconclusive } else { Status::Failed }, error.to_string())
     }
 
     pub(super) fn new(status: Status, message: impl Into<String>) -> Self {
@@ -171,6 +144,8 @@ pub struct Check {
     pub group: Group,
     /// The claim of the talks that it checks.
     pub claim: Option<&'static str>,
+    /// The rule whose kernel it runs on cases, any one of which can be replayed.
+    pub(super) kernel: Option<&'static Method>,
     /// Whether every shard runs a part of it.
     pub(super) is_stream: bool,
     /// Whether the short form leaves it out.
@@ -200,6 +175,7 @@ impl Check {
             id: format!("{}/{name}", group.name()),
             group,
             claim: None,
+            kernel: None,
             is_stream: false,
             is_thorough_only: false,
             body,
@@ -217,22 +193,30 @@ impl Check {
 
     /// Runs it. A panic inside counts as a failure.
     pub fn run(&self, options: &Options, gpu: Option<&Gpu>) -> Outcome {
-        let started = Instant::now();
-        let result = catch_unwind(AssertUnwindSafe(|| match (&self.body, gpu) {
+        self.conclude(|| self.evidence(options, gpu)).0
+    }
+
+    pub(super) fn evidence(&self, options: &Options, gpu: Option<&Gpu>) -> Result<Evidence> {
+        match (&self.body, gpu) {
             (Body::Host(body), _) => body(options),
             (Body::Adapter(body), Some(gpu)) => body(options, gpu),
             (Body::Adapter(_), None) => {
                 Ok(Evidence::new(Status::Skipped, format!("needs an adapter; {INSTALL_LAVAPIPE}")))
             }
-        }));
-        let Evidence { status, message, coverage, details } = match result {
-            Ok(Ok(evidence)) => evidence,
-            Ok(Err(error @ (Error::Undecided(_) | Error::Device(_)))) => {
-                Evidence::new(Status::Inconclusive, error.to_string())
-            }
-            Ok(Err(error)) => Evidence::new(Status::Failed, error.to_string()),
-            Err(_) => Evidence::new(Status::Failed, "the check panicked; see standard error"),
-        };
+        }
+    }
+
+    /// The outcome of `body` as this check, and the case that did not pass if it names one.
+    pub(super) fn conclude(
+        &self,
+        body: impl FnOnce() -> Result<Evidence>,
+    ) -> (Outcome, Option<Case>) {
+        let started = Instant::now();
+        let Evidence { status, message, coverage, details, case, streamed } =
+            match catch_unwind(AssertUnwindSafe(body)) {
+                Ok(evidence) => evidence.unwrap_or_else(|error| Evidence::of(&error)),
+                Err(_) => Evidence::new(Status::Failed, "the check panicked; see standard error"),
+            };
         let message = match self.claim.and_then(claim) {
             Some(claim) if status == Status::Failed => {
                 format!("claim {} is broken ({}) {message}", claim.id, claim.statement)
@@ -240,33 +224,41 @@ impl Check {
             _ => message,
         };
         let nothing = (self.group == Group::Kernels).then_some(0);
-        Outcome {
+        let outcome = Outcome {
             id: self.id.clone(),
+            adapter: None,
             group: self.group,
             status,
             claim: self.claim,
             message,
             element_steps: coverage.as_ref().map(|coverage| coverage.element_steps).or(nothing),
-            worst_share: coverage.map(|coverage| coverage.worst_share),
+            worst_share: coverage.filter(|_| status.is_success()).map(|passed| passed.worst_share),
+            streamed,
             details,
+            replay: None,
             seconds: started.elapsed().as_secs_f64(),
-        }
+        };
+        (outcome, case)
     }
 }
 
 /// The result of one check.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     /// See [`Check::id`].
     pub id: String,
+    /// In a run on several adapters, the position among them of the one that it ran on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adapter: Option<usize>,
     /// See [`Check::group`].
     pub group: Group,
     /// How it ended.
     pub status: Status,
     /// See [`Check::claim`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub claim: Option<&'static str>,
+    #[serde(default, deserialize_with = "known_claim", skip_serializing_if = "Option::is_none")]
+    pub claim: Option<ClaimId>,
     /// What was shown, what went wrong, or why it was skipped.
+    #[serde(default)]
     pub message: String,
     /// Elements that passed their error bound, summed over steps.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -274,11 +266,43 @@ pub struct Outcome {
     /// The largest error among them, as a share of its bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worst_share: Option<f64>,
+    /// How a stream was checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub streamed: Option<Streamed>,
     /// Further lines, such as where the worst element was and what rejected each mutant.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
+    /// If it failed or was inconclusive, the command that runs just that case again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
     /// How long it took.
+    #[serde(default)]
     pub seconds: f64,
+}
+
+/// Under its own name, serde would borrow the text from the file.
+type ClaimId = &'static str;
+
+fn known_claim<'a, D: Deserializer<'a>>(from: D) -> Result<Option<ClaimId>, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.and_then(|id| Some(claim(&id)?.id)))
+}
+
+impl Outcome {
+    /// Whether it is of a kernel's stream, of which every shard runs a part.
+    pub fn is_stream(&self) -> bool {
+        self.group == Group::Kernels && self.id.ends_with("/stream")
+    }
+}
+
+/// How a stream was checked.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Streamed {
+    /// Where.
+    pub checker: Checker,
+    /// The element-steps that the host checked.
+    pub rechecked: u64,
+    /// The element-steps that a soak added.
+    pub soaked: u64,
 }
 
 #[cfg(test)]

@@ -5,12 +5,17 @@ mod claims;
 mod gan;
 mod kernels;
 mod mutants;
+mod options;
 mod proofs;
 mod property;
+mod run;
 mod spectra;
+mod stream;
 
-pub use check::{Check, Group, Options, Outcome, Status};
+pub use check::{Check, Group, Outcome, Status, Streamed};
 pub use claims::{CLAIMS, Claim, Standing};
+pub use options::{Injection, Monitor, Options};
+pub use run::{Card, Event, NOT_RUN, Run};
 
 use crate::error::{Error, Result, ensure, suggest};
 
