@@ -52,6 +52,9 @@ pub mod conformance;
 
 pub mod trace;
 
+#[cfg(feature = "gpu")]
+pub mod kernel;
+
 pub mod testing;
 
 #[cfg(feature = "train")]

@@ -5,6 +5,7 @@ mod bench;
 mod devices;
 mod figures;
 mod game;
+mod kernels;
 mod map;
 mod merge;
 mod output;
@@ -48,7 +49,7 @@ enum Command {
     Prove(prove::Arguments),
     /// Write gradients that are designed to expose an optimizer's faults
     Probe(traces::ProbeArguments),
-    /// Check that a recorded trace is the declared optimizer, and name what broke if not
+    /// Check that a recorded trace or a WGSL shader is the declared optimizer, and name what broke if not
     Check(traces::CheckArguments),
     /// Recover the rule and its hyperparameters from a trace
     Identify(traces::IdentifyArguments),

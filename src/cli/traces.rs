@@ -1,10 +1,10 @@
 //! `unspiral probe`, `check`, `identify` and `diff`.
 
 use super::output::{GREEN, RED, YELLOW, note, say, say_json};
-use super::{Exit, count};
+use super::{Exit, count, kernels};
 use std::path::PathBuf;
 use unspiral::formats::{ensure_writable, to_npz, write_atomically};
-use unspiral::report::finding_junit;
+use unspiral::report::{finding_junit, kernel_junit};
 use unspiral::trace::{self, Declared, Likeness, Probe, Trace, Verdict};
 use unspiral::{Error, Result};
 
@@ -29,14 +29,18 @@ pub struct ProbeArguments {
 
 #[derive(clap::Args)]
 pub struct CheckArguments {
-    /// An npz or safetensors file with `grads` [T, N], `params` [T + 1, N] and perhaps `lr` [T]
-    trace: PathBuf,
+    /// An npz or safetensors file with `grads` [T, N], `params` [T + 1, N] and perhaps `lr` [T];
+    /// or a shader, KERNEL.wgsl
+    #[arg(value_name = "TRACE|KERNEL.wgsl")]
+    file: PathBuf,
     /// What it should be, such as `adam:lr=0.001`, with any `variant=NAME` that is intended
     #[arg(long, value_name = "SPEC")]
     optimizer: String,
     /// Also write the result as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "For a shader")]
+    kernel: kernels::Options,
 }
 
 #[derive(clap::Args)]
@@ -94,35 +98,39 @@ pub fn probe(arguments: &ProbeArguments, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub fn check(arguments: &CheckArguments, json: bool) -> Result<Exit> {
-    let declared: Declared = arguments.optimizer.parse()?;
-    let trace = Trace::open(&arguments.trace)?;
-    if let Some(junit) = &arguments.junit {
-        if junit
-            .canonicalize()
-            .is_ok_and(|own| arguments.trace.canonicalize().is_ok_and(|other| own == other))
+pub fn check(
+    CheckArguments { file, optimizer, junit, kernel }: &CheckArguments,
+    json: bool,
+) -> Result<Exit> {
+    let (declared, name) = (optimizer.parse::<Declared>()?, file.to_string_lossy());
+    if let Some(junit) = junit {
+        if junit.canonicalize().is_ok_and(|own| file.canonicalize().is_ok_and(|other| own == other))
         {
-            return Err(Error::file(
-                junit,
-                "it is the trace itself",
-                "give the report another name",
-            ));
+            let what = if kernel.applies_to(file)? {
+                "it is the shader itself"
+            } else {
+                "it is the trace itself"
+            };
+            return Err(Error::file(junit, what, "give the report another name"));
         }
         ensure_writable(junit)?;
     }
-    let finding = trace::check(&trace, &declared)?;
-    if let Some(junit) = &arguments.junit {
-        write_atomically(
-            junit,
-            finding_junit(&arguments.trace.to_string_lossy(), &finding)?.as_bytes(),
-        )?;
-    }
-    let outcome = match finding.verdict {
+    let save = |report: Result<String>| {
+        junit.as_ref().map_or(Ok(()), |path| write_atomically(path, report?.as_bytes()))
+    };
+    let outcome = |verdict| match verdict {
         Verdict::Pass => ("Pass", Exit::Done),
         Verdict::Fail => ("Fail", Exit::Failed),
         Verdict::Inconclusive => ("Inconclusive", Exit::Undecided),
     };
-    conclude(&finding, outcome, &finding.explanation, json)
+    if kernel.applies_to(file)? {
+        let finding = kernel.check(file, &declared)?;
+        save(kernel_junit(&name, &finding))?;
+        return conclude(&finding, outcome(finding.verdict), &finding.explanation, json);
+    }
+    let finding = trace::check(&Trace::open(file)?, &declared)?;
+    save(finding_junit(&name, &finding))?;
+    conclude(&finding, outcome(finding.verdict), &finding.explanation, json)
 }
 
 pub fn identify(arguments: &IdentifyArguments, json: bool) -> Result<Exit> {

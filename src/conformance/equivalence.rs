@@ -159,7 +159,7 @@ mod tests {
             (STORE, "m[i] = max(buffer, -1e30);"),
             (STORE, "m[i] = buffer + 1e-30 * buffer;"),
             (GUARD, ""),
-            (GUARD, "if i < block.len { return; } if i >= block.len { return; }"),
+            (GUARD, "if i < block.len { return; }"),
             ("@workgroup_size(256)", "@workgroup_size(128)"),
         ] {
             assert!(matches!(edited(old, new), Err(Error::Undecided(_))), "{new}");

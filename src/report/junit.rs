@@ -1,6 +1,7 @@
 //! JUnit XML, in which a check that could not be decided is an error.
 
 use crate::error::{Error, Result};
+use crate::kernel;
 use crate::suite::Status;
 use crate::trace::{Finding, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -10,19 +11,34 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 /// # Errors
 /// [`Error::Input`] if a message cannot be written as XML.
 pub fn finding_junit(name: &str, finding: &Finding) -> Result<String> {
-    let status = match finding.verdict {
-        Verdict::Pass => Status::Tested,
+    let claim = format!("{name} is {}", finding.optimizer);
+    one_case("traces", &claim, (finding.verdict, Status::Tested), &finding.explanation)
+}
+
+/// The check of the shader called `name`, as one test case.
+///
+/// # Errors
+/// As [`finding_junit`].
+pub fn kernel_junit(name: &str, finding: &kernel::Finding) -> Result<String> {
+    let claim = format!("{} in {name} is {}", finding.entry, finding.optimizer);
+    let is_proved = finding.evidence.contains(&kernel::Evidence::Proof);
+    let success = if is_proved { Status::Proved } else { Status::Tested };
+    one_case("kernels", &claim, (finding.verdict, success), &finding.explanation)
+}
+
+fn one_case(
+    class: &str,
+    claim: &str,
+    (verdict, success): (Verdict, Status),
+    explanation: &str,
+) -> Result<String> {
+    let status = match verdict {
+        Verdict::Pass => success,
         Verdict::Fail => Status::Failed,
         Verdict::Inconclusive => Status::Inconclusive,
     };
-    let mut suite = TestSuite::new("traces");
-    suite.add_test_case(test_case(
-        &format!("{name} is {}", finding.optimizer),
-        "traces",
-        status,
-        &finding.explanation,
-        &[],
-    ));
+    let mut suite = TestSuite::new(class);
+    suite.add_test_case(test_case(claim, class, status, explanation, &[]));
     document("unspiral check", [suite])
 }
 

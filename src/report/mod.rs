@@ -21,7 +21,7 @@ pub use baseline::{Change, Comparison, Regression, Topic};
 pub use claims::claims_page;
 pub use derivation::Proof;
 pub use figures::{Figure, figures};
-pub use junit::finding_junit;
+pub use junit::{finding_junit, kernel_junit};
 pub use output::{Output, samples_png, samples_text};
 pub use page::verification_html;
 pub use pictures::{Format, Picture, analysis_picture, map_picture, simulation_picture};

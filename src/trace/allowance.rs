@@ -8,13 +8,38 @@ use crate::program::{Domain, Node, Step};
 use crate::scalar::{Arithmetic, Bound, Scalar};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-/// The coefficients at `step`, each with the error that it may have.
+/// How exact the functions are that form the coefficients.
+#[derive(Clone, Copy)]
+pub(crate) struct Forming {
+    /// The units of rounding in a power, from its exponent and the size of its base.
+    pub(crate) power: fn(f64, f64) -> f64,
+    /// The error in each part of a complex key, as a share of its modulus.
+    pub(crate) turn: f64,
+}
+
+/// The coefficients at `step`, each with the error that it may have. A power may be a running
+/// product, which rounds to nearest once a step, or a library's `pow`, which is within two units.
 pub(super) fn coefficients<A: Arithmetic>(
     model: &Model,
     step: u64,
     step_size: Option<f64>,
 ) -> Vec<Bound<A>> {
-    let mut keys: Vec<_> = model.parts(step_size).into_iter().map(AsWritten::constant).collect();
+    coefficients_formed(model, step, step_size, Forming { power: |t, _| t / 2.0 + 2.0, turn: 0.0 })
+}
+
+pub(crate) fn coefficients_formed<A: Arithmetic>(
+    model: &Model,
+    step: u64,
+    step_size: Option<f64>,
+    forming: Forming,
+) -> Vec<Bound<A>> {
+    let parts = model.parts(step_size);
+    let mut keys: Vec<_> = parts.iter().copied().map(AsWritten::constant).collect();
+    for (at, key) in keys.iter_mut().enumerate().filter(|_| forming.turn > 0.0) {
+        if model.spec.method().keys[at / 2].domain.is_complex() {
+            *key = AsWritten::new(parts[at], forming.turn * parts[at].hypot(parts[at ^ 1]));
+        }
+    }
     // A schedule may have been saved in f32, although the optimizer had it in f64.
     if let Some((saved, at)) =
         step_size.filter(|&lr| f64::from(lr as f32) == lr).zip(model.key("lr"))
@@ -22,7 +47,7 @@ pub(super) fn coefficients<A: Arithmetic>(
         let scaled = saved * model.schedule_scale;
         keys[2 * at] = AsWritten::new(scaled, f64::from(f32::EPSILON) * scaled.abs());
     }
-    let values = model.host.evaluate_at(&Count(model.count(step)), &[], &keys);
+    let values = model.host.evaluate_at(&Count(model.count(step), forming), &[], &keys);
     let widen = |(AsWritten(value), &output): (AsWritten<A>, &usize)| {
         let Node::Input(part) = model.host.nodes[output] else { return value };
         if !matches!(
@@ -105,19 +130,18 @@ impl<A: Arithmetic> Scalar for AsWritten<A> {
     }
 }
 
-struct Count(u64);
+struct Count(u64, Forming);
 
 impl<A: Arithmetic> Step<AsWritten<A>> for Count {
     fn first(&self) -> AsWritten<A> {
         AsWritten::new(self.0.first(), 0.0)
     }
 
-    /// The power may be a running product, which rounds to nearest once a step, or a library's
-    /// `pow`, which is within two units. It may also be a power of the rounded decay.
+    /// The power may also be one of the rounded decay.
     fn correction(&self, AsWritten(decay): AsWritten<A>) -> AsWritten<A> {
         let (t, size) = (self.0 as f64, decay.value().abs());
         let value = self.0.correction(decay.value());
-        let growth = t * (decay.radius() / size).ln_1p() + (t / 2.0 + 2.0) * A::UNIT;
+        let growth = t * (decay.radius() / size).ln_1p() + (self.1.power)(t, size) * A::UNIT;
         let power =
             if size > 0.0 { (t * size.ln() + growth).exp() * -(-growth).exp_m1() } else { 0.0 };
         AsWritten::new(value, power + A::UNIT * value.abs())

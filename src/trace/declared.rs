@@ -33,14 +33,14 @@ impl Declared {
     }
 
     /// Its forms, any one of which may be the optimizer; none if a variant does not apply.
-    pub(super) fn models(&self) -> Vec<Model> {
+    pub(crate) fn models(&self) -> Vec<Model> {
         self.variants.iter().fold(vec![Model::new(&self.spec)], |models, variant| {
             models.iter().filter_map(|model| (variant.forms)(model, 0)).flatten().collect()
         })
     }
 
     /// This with `variant` too, unless it has it already.
-    pub(super) fn and(&self, variant: &'static Variant) -> Option<Self> {
+    pub(crate) fn and(&self, variant: &'static Variant) -> Option<Self> {
         let position =
             |variant: &Variant| VARIANTS.iter().position(|known| known.name == variant.name);
         let mut variants = self.variants.clone();
@@ -50,7 +50,7 @@ impl Declared {
     }
 
     /// This with another value for `key`, which may be a flag that selects another form of the rule.
-    pub(super) fn with(&self, key: &str, value: num_complex::Complex64) -> Option<Self> {
+    pub(crate) fn with(&self, key: &str, value: num_complex::Complex64) -> Option<Self> {
         let spec = self.spec.with(key, value).ok().or_else(|| {
             let method = self.spec.method();
             let own = |name| if name == key { Some(value) } else { self.spec.get(name) };

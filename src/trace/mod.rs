@@ -29,3 +29,11 @@ pub use identify::{Identity, identify};
 pub use probe::Probe;
 pub use record::Trace;
 pub use variants::{VARIANTS, Variant};
+
+#[cfg(feature = "gpu")]
+pub(crate) use {
+    allowance::{Forming, coefficients_formed},
+    model::Model,
+    tally::REQUIRED_RESOLUTION,
+    variants::Stage,
+};

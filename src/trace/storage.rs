@@ -2,12 +2,12 @@
 
 /// Stands for an overflowed value. It keeps its size through any decay and makes a quotient
 /// vanish, as infinity does, but leaves the bounds finite.
-pub(super) const OVERFLOWED: f64 = 1e200;
+pub(crate) const OVERFLOWED: f64 = 1e200;
 
 /// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Format {
-    pub(super) name: &'static str,
+pub(crate) struct Format {
+    pub(crate) name: &'static str,
     /// Bits of the fraction.
     bits: i32,
     /// The smallest normal exponent.
@@ -15,18 +15,18 @@ pub(super) struct Format {
 }
 
 impl Format {
-    pub(super) const BF16: Self = Self { name: "bf16", bits: 7, lowest: -126 };
-    pub(super) const F16: Self = Self { name: "f16", bits: 10, lowest: -14 };
-    pub(super) const F32: Self = Self { name: "f32", bits: 23, lowest: -126 };
+    pub(crate) const BF16: Self = Self { name: "bf16", bits: 7, lowest: -126 };
+    pub(crate) const F16: Self = Self { name: "f16", bits: 10, lowest: -14 };
+    pub(crate) const F32: Self = Self { name: "f32", bits: 23, lowest: -126 };
 
     /// The gap between neighbours at `value`.
-    pub(super) fn spacing(self, value: f64) -> f64 {
+    pub(crate) fn spacing(self, value: f64) -> f64 {
         let exponent = (value.abs().to_bits() >> 52) as i32 - 1023;
         f64::from_bits(((exponent.max(self.lowest) - self.bits + 1023) as u64) << 52)
     }
 
     /// To the nearest, with ties to even.
-    pub(super) fn round(self, value: f64) -> f64 {
+    pub(crate) fn round(self, value: f64) -> f64 {
         let spacing = self.spacing(value);
         let rounded = (value / spacing).round_ties_even() * spacing;
         if rounded.abs() >= 2.0_f64.powi(2 - self.lowest) {
@@ -38,7 +38,7 @@ impl Format {
 
     /// The centre and radius of what is stored, for a value within `radius` of `centre`. Rounding
     /// keeps order, so this is usually one number, and as tight as the format is coarse.
-    pub(super) fn store(self, centre: f64, radius: f64) -> (f64, f64) {
+    pub(crate) fn store(self, centre: f64, radius: f64) -> (f64, f64) {
         let (low, high) = (self.round(centre - radius), self.round(centre + radius));
         ((low + high) / 2.0, (high - low) / 2.0)
     }

@@ -25,7 +25,7 @@ pub(super) fn earlier(a: Option<Update>, b: Option<Update>) -> Option<Update> {
 }
 
 /// A step size that is this far off must show, or a trace without a violation says too little.
-pub(super) const REQUIRED_RESOLUTION: f64 = 1e-3;
+pub(crate) const REQUIRED_RESOLUTION: f64 = 1e-3;
 
 #[derive(Clone, Debug)]
 pub(super) struct Tally {

@@ -5,7 +5,7 @@ use super::rewrites::*;
 
 /// When a variant is tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     /// Before any key is fitted, and also when identifying.
     Shape,
     /// Before any key is fitted. It is the same as another rule or other keys, so identifying a
@@ -26,9 +26,9 @@ pub struct Variant {
     pub meaning: &'static str,
     /// What to change.
     pub fix: &'static str,
-    pub(super) stage: Stage,
+    pub(crate) stage: Stage,
     /// Its forms for a model and the step at which it may happen; none if it does not apply.
-    pub(super) forms: fn(&Model, u64) -> Option<Vec<Model>>,
+    pub(crate) forms: fn(&Model, u64) -> Option<Vec<Model>>,
 }
 
 impl Variant {

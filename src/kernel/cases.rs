@@ -1,0 +1,277 @@
+//! Which steps, lengths, dispatches and values a shader is tried on.
+//!
+//! A fault often hides behind a number in the shader's own text, so each of its literals is also
+//! tried as a length, as a step and as the size of a gradient.
+
+use super::formula::{Formula, Moment};
+use super::meanings::Meanings;
+use crate::error::{Result, ensure};
+use crate::partition::fold;
+use crate::random::Sequence;
+use crate::wgsl::Outline;
+use std::collections::BTreeSet;
+
+/// The values repeat after this many elements, so the bounds for a million cost no more. It is a
+/// prime, which no mistake in indexing lines up with.
+pub(super) const PERIOD: usize = 1021;
+/// The longest that may be asked for: a complex buffer of this length fills half of a binding.
+pub(super) const LONGEST: usize = 1 << 23;
+/// The last step, at which an i32 still holds `t + 1`.
+pub(super) const LAST_STEP: u64 = (1 << 31) - 2;
+/// The most workgroups along one side of a dispatch, on any device.
+const ROW: u32 = 65_535;
+/// The largest value. Its square may be divided by a bias correction of 1e-7 without overflow.
+const LARGEST: f64 = 1e15;
+const MOST_LITERALS: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Case {
+    pub(super) at: Moment,
+    /// Its gradients and state are near 1, and every element visibly moves. Else they have every size.
+    pub(super) is_plain: bool,
+}
+
+/// One period of each of the rule's buffers.
+pub(super) type Table = Vec<Vec<f32>>;
+
+pub(super) struct Plan<'a> {
+    outline: &'a Outline,
+    meanings: &'a Meanings,
+    seed: u64,
+    /// Invocations in a workgroup.
+    pub(super) group: usize,
+    /// The only length that is tried, if the shader has one.
+    pub(super) fixed: Option<usize>,
+    /// The host's own count of workgroups.
+    pub(super) workgroups: Option<Formula>,
+    pub(super) last_step: u64,
+}
+
+fn around(edge: u64) -> impl Iterator<Item = u64> {
+    edge.saturating_sub(1).max(1)..=edge + 1
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(
+        outline: &'a Outline,
+        meanings: &'a Meanings,
+        group: usize,
+        elements: Option<usize>,
+        workgroups: Option<Formula>,
+        seed: u64,
+    ) -> Result<Self> {
+        let mut plan = Self {
+            outline,
+            meanings,
+            seed,
+            group,
+            fixed: elements,
+            workgroups,
+            last_step: LAST_STEP,
+        };
+        if !plan.is_told_the_length() {
+            plan.fixed = elements.or(plan.capacity());
+        }
+        let most = plan.longest();
+        let fits = plan.fixed.is_none_or(|len| (1..=most).contains(&len));
+        ensure!(
+            fits && most > 0,
+            Input,
+            "it can be run on 1 to {most} elements; give --elements in that range"
+        );
+        Ok(plan)
+    }
+
+    pub(super) fn is_told_the_length(&self) -> bool {
+        self.meanings.mentions(&Formula::Len)
+            || self.meanings.places.iter().any(|place| place.array.is_measured)
+    }
+
+    /// Whether the shader finds its element in a dispatch of several rows.
+    pub(super) fn folds(&self) -> bool {
+        let usage = &self.outline.usage;
+        usage.reads_rows && (usage.reads_grid || self.meanings.mentions(&Formula::Workgroups))
+    }
+
+    /// The most elements that its arrays of fixed length hold.
+    fn capacity(&self) -> Option<usize> {
+        let each = self.meanings.places.iter().filter_map(|place| {
+            let words = place.array.count? as usize * place.array.stride as usize;
+            Some(words / place.period * place.offsets.len())
+        });
+        each.min()
+    }
+
+    pub(super) fn longest(&self) -> usize {
+        let is_row = !self.folds() && !self.outline.usage.strides && self.workgroups.is_none();
+        let row = is_row.then_some(ROW as usize * self.group * self.meanings.width());
+        let bound = self
+            .meanings
+            .places
+            .iter()
+            .map(|place| 3 * LONGEST / place.period * place.offsets.len());
+        bound.chain(row).chain(self.capacity()).fold(LONGEST, usize::min)
+    }
+
+    /// The next length at which each count that the host sends, such as `len/4`, is whole.
+    fn whole(&self, len: usize) -> usize {
+        let is_whole = |len: &usize| {
+            let at = Moment { step: 1, len: *len, grid: [1, 1] };
+            self.meanings
+                .settings
+                .iter()
+                .all(|setting| setting.number(&self.meanings.spec, at).is_ok())
+        };
+        (len..len + 64).find(is_whole).unwrap_or(len)
+    }
+
+    /// Whether some lengths are left out for that reason.
+    pub(super) fn skips_lengths(&self) -> bool {
+        self.fixed.is_none() && self.whole(1) > 1
+    }
+
+    /// A case with an invocation for each element of an array, in rows of at most `row` workgroups.
+    fn case(&self, step: u64, len: usize, is_plain: bool, row: u32) -> Case {
+        let len = self.fixed.unwrap_or_else(|| self.whole(len).min(self.longest()));
+        let groups = match &self.workgroups {
+            Some(formula) => {
+                formula.value(&self.meanings.spec, Moment { step, len, grid: [1, 1] }).re.ceil()
+                    as u32
+            }
+            None => len.div_ceil(self.meanings.width() * self.group) as u32,
+        };
+        let groups = groups.clamp(1, LONGEST as u32);
+        let grid = if self.folds() { fold(groups, row) } else { [groups.min(row), 1] };
+        Case { at: Moment { step, len, grid }, is_plain }
+    }
+
+    /// A case at a length that divides evenly, so that only the arithmetic is in question.
+    pub(super) fn usual(&self, step: u64, is_plain: bool) -> Case {
+        self.case(step.min(self.last_step), 1024, is_plain, ROW)
+    }
+
+    /// The sizes of the shader's literals, largest first.
+    fn literals(&self) -> Vec<f64> {
+        let sizes = self.outline.usage.literals.iter().map(|number| number.real().abs());
+        let mut sizes: Vec<_> = sizes.filter(|size| size.is_normal()).collect();
+        sizes.sort_by(|a, b| b.total_cmp(a));
+        sizes.dedup();
+        sizes
+    }
+
+    fn counts(&self, most: u64) -> impl Iterator<Item = u64> {
+        let is_count = move |size: &f64| size.fract() == 0.0 && *size <= most as f64;
+        self.literals().into_iter().filter(is_count).take(MOST_LITERALS).map(|size| size as u64)
+    }
+
+    /// Every case. Early steps and short lengths come first, so a failure is the plainest there is.
+    pub(super) fn cases(&self) -> Vec<Case> {
+        let mut random = Sequence::new(self.seed, 0);
+        // Where a counter of 8, 11, 16 or 24 bits stops.
+        let edges = [1 << 8, 1 << 11, 1 << 16, 1 << 24].into_iter().chain(self.counts(LAST_STEP));
+        let steps = (1..=10).chain((1..=9).map(|power| 10_u64.pow(power))).chain([
+            31,
+            317,
+            3163,
+            self.last_step,
+        ]);
+        let steps: BTreeSet<_> =
+            steps.chain(edges.flat_map(around)).filter(|&t| t <= self.last_step).collect();
+        let mut cases = vec![self.usual(1, true)];
+        for step in steps {
+            cases.extend((step == 2).then(|| self.usual(2, true)));
+            cases.push(self.usual(step, false));
+        }
+
+        let group = (self.group * self.meanings.width()) as u64;
+        let edges =
+            [64, 128, 256, 512, 1024, 4096, 1 << 16, group, 2 * group, 4 * group, 8 * group];
+        let edges = edges.into_iter().chain(self.counts(1 << 21)).flat_map(around);
+        let scattered = (0..12).map(|_| random.log_uniform(40.0, 2e5) as u64).collect::<Vec<_>>();
+        let lengths = (1..=33).chain([100, 1000, 10_000, 100_000]).chain(edges).chain(scattered);
+        let long = self
+            .counts(LONGEST as u64)
+            .filter(|&count| count > 1 << 21)
+            .take(1)
+            .map(|count| count + 1);
+        let lengths = lengths.chain([1_000_000, 1 << 20, (1 << 20) + 1]).chain(long);
+        let lengths: BTreeSet<_> =
+            lengths.map(|len| self.case(1, len as usize, true, ROW).at.len).collect();
+        for len in lengths {
+            // The state is zero at the first step, which hides where it is read from.
+            let steps = if len < 1_000_000 { 1..=2 } else { 2..=2 };
+            cases.extend(steps.map(|step| self.case(step, len, true, ROW)));
+        }
+        cases.push(self.case(3, 1_000_003, false, ROW));
+
+        // Short rows fold a dispatch, or leave a grid-stride loop more to do.
+        if self.workgroups.is_none() && (self.folds() || self.outline.usage.strides) {
+            let group = group as usize;
+            for (len, row) in
+                [(2 * group, 1), (3 * group + 1, 2), (7 * group - 1, 3), (1_000_003, 97)]
+            {
+                let mut case = self.case(2, len, true, row);
+                cases.push(case);
+                if self.folds() && self.outline.usage.strides {
+                    case.at.grid[1] = case.at.grid[1].div_ceil(2);
+                    cases.push(case);
+                }
+            }
+        }
+        cases
+    }
+
+    /// What the buffers hold before the step. At the first the state is zero.
+    pub(super) fn table(&self, case: Case) -> Table {
+        let (state, step) = (self.meanings.spec.method().state, case.at.step);
+        let mut random = Sequence::new(self.seed, 2 * step + u64::from(case.is_plain));
+        let literals = self.literals().into_iter().flat_map(|size| [size, size.sqrt()]);
+        let marks: Vec<_> = literals.filter(|&size| size <= LARGEST).collect();
+        let mut table = vec![Vec::new(); 2 + state.len()];
+        for _ in 0..PERIOD {
+            let [x, g, scale] = match case.is_plain {
+                true => {
+                    [draw(&mut random, self.meanings.visible_size()), draw(&mut random, 1.0), 1.0]
+                }
+                false => element(&mut random, &marks),
+            };
+            let held = state.iter().map(|state| {
+                let value = if step == 1 { 0.0 } else { draw(&mut random, scale) };
+                // Adding zero turns -0 into 0.
+                if state.is_square { value * value } else { value + 0.0 }
+            });
+            table
+                .iter_mut()
+                .zip([x, g].into_iter().chain(held))
+                .for_each(|(buffer, value)| buffer.push(value as f32));
+        }
+        table
+    }
+}
+
+/// A value of either sign, at most 4 times below `scale`.
+fn draw(random: &mut Sequence, scale: f64) -> f64 {
+    scale * random.pick([-1.0, 1.0]) * random.log_uniform(0.25, 1.0)
+}
+
+/// A parameter, a gradient, and the scale of the state.
+fn element(random: &mut Sequence, marks: &[f64]) -> [f64; 3] {
+    let mark = marks.get(random.bits() as usize % marks.len().max(1)).copied().unwrap_or(1.0);
+    // From subnormal up; round eps and its root; and round one of the shader's literals.
+    let [any, usual] =
+        [(1e-42, LARGEST), (1e-11, 100.0)].map(|(low, high)| random.log_uniform(low, high));
+    let scale = random.pick([any, any, usual, usual, usual, (2.0 * mark).min(LARGEST)]);
+    let [own, other] = [scale, usual].map(|scale| draw(random, scale));
+    let (g, state) = match random.bits() % 16 {
+        0 => (0.0, 0.0),
+        1 | 2 => (0.0, scale),
+        3 => (own, 0.0),
+        4 => (own, other.abs()),
+        5 => (other, scale),
+        6 => (mark * own.signum(), mark),
+        _ => (own, scale),
+    };
+    // A parameter at zero shows the whole error of its update.
+    let size = random.pick([0.0, 0.0, 0.0, 0.0, 1.0, 1.0, scale, (2.0 * mark).min(LARGEST), usual]);
+    [draw(random, size) + 0.0, g, state]
+}
