@@ -52,7 +52,8 @@ impl Gpu {
     pub fn on(adapter: &Adapter) -> Result<Self> {
         let Adapter { handle, device: description, .. } = adapter;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: handle.features() & wgpu::Features::SHADER_F64,
+            required_features: handle.features()
+                & (wgpu::Features::SHADER_F64 | wgpu::Features::IMMEDIATES),
             required_limits: handle.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
