@@ -115,7 +115,7 @@ pub fn check(
     let meanings = &rebind(spec)?;
     let overrides = Memory::overrides(meanings, USUAL)?;
     let size = workgroup_size(outline, &overrides)?;
-    let mut runner = gpu.map(|gpu| Runner::new(gpu.clone(), request.timeout, source, outline));
+    let mut runner = gpu.map(|gpu| Runner::new(gpu.with_timeout(request.timeout), source, outline));
     // A shader that this device cannot run may still be proved, or refuted.
     let refusal = runner.as_mut().and_then(|runner| runner.pipeline(&overrides).err());
     let workgroups = request

@@ -6,12 +6,10 @@ use crate::gpu::Gpu;
 use crate::wgsl::{Outline, Resource};
 use naga::{AddressSpace, Override, StorageAccess};
 use std::collections::BTreeSet;
-use std::time::Duration;
 use wgpu::{BufferBindingType, BufferUsages, ComputePipeline};
 
 pub(super) struct Runner<'a> {
     gpu: Gpu,
-    timeout: Duration,
     source: &'a str,
     outline: &'a Outline,
     /// The last pipeline, after the overrides that it was made with.
@@ -19,8 +17,8 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn new(gpu: Gpu, timeout: Duration, source: &'a str, outline: &'a Outline) -> Self {
-        Self { gpu, timeout, source, outline, pipeline: None }
+    pub(super) fn new(gpu: Gpu, source: &'a str, outline: &'a Outline) -> Self {
+        Self { gpu, source, outline, pipeline: None }
     }
 
     /// The position, binding and address space of each resource that the entry point uses in `group`.
@@ -176,11 +174,10 @@ impl<'a> Runner<'a> {
             }
             pass.dispatch_workgroups(columns, rows, 1);
         });
-        let wait = wgpu::PollType::Wait { submission_index: None, timeout: Some(self.timeout) };
-        if gpu.device.poll(wait).is_err() {
+        if let Err(error) = gpu.wait() {
             // Closing the device or the buffers would wait for the work, which may never end.
             std::mem::forget((gpu.clone(), groups));
-            return Err(Error::Device(format!("a dispatch did not end within {:?}", self.timeout)));
+            return Err(error);
         }
         let after = |(position, words): (usize, &Vec<u32>)| match written
             .iter()
