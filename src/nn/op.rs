@@ -144,6 +144,8 @@ pub enum Op {
     Slope { logits: View, out: View, curve: Curve, sign: f32, scale: f32 },
     /// `out = input`.
     Copy { input: View, out: View },
+    /// Each row of `out` is that row of each of `parts` in turn, which for images joins channels.
+    Join { parts: Vec<View>, out: View },
     /// Marks the run as diverged if `input` holds a value above `limit`, or one that is not finite.
     Watch { input: View, limit: f32 },
     /// The optimizer's step number `(step - 1) * of + nth` on whole tensors, which are ordered as
@@ -169,6 +171,7 @@ impl Op {
     pub(crate) fn views(&self) -> (Vec<View>, Option<View>) {
         let inputs = match *self {
             Self::Draw { table, .. } => Vec::from_iter(table),
+            Self::Join { ref parts, .. } => parts.clone(),
             Self::Product { left, right, finish, .. }
             | Self::Convolve { left, right, finish, .. } => {
                 [left, right].into_iter().chain(finish.operand()).collect()
@@ -214,6 +217,7 @@ impl Op {
             | Self::InverseRoot { out, .. }
             | Self::Average { out, .. }
             | Self::Slope { out, .. }
+            | Self::Join { out, .. }
             | Self::Copy { out, .. } => Some(out),
             Self::Watch { .. } | Self::Update { .. } => None,
         }

@@ -291,6 +291,7 @@ fn name(op: &Op) -> &'static str {
         Op::Average { .. } => "the running average",
         Op::Slope { .. } => "the loss's slope",
         Op::Copy { .. } => "a copy",
+        Op::Join { .. } => "a join of channels",
         Op::Watch { .. } => "the watch for overflow",
         Op::Update { .. } => "the optimizer's update",
     }

@@ -1,6 +1,7 @@
 //! The executor that needs no adapter. Each operation is the twin of a shader in
 //! `shaders/network/`.
 
+mod join;
 mod maps;
 mod patches;
 mod pools;
@@ -255,6 +256,10 @@ impl<T: Real> Run<T> {
             }
             Op::Copy { input, .. } | Op::Average { input, .. } => {
                 values.copy_from_slice(self.get(input));
+            }
+            Op::Join { ref parts, out } => {
+                let parts = Vec::from_iter(parts.iter().map(|&part| self.matrix(part)));
+                join::join(&parts, out.columns, values);
             }
             Op::Watch { .. } | Op::Update { .. } => {}
         }

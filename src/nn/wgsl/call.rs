@@ -240,12 +240,25 @@ impl Caller {
                 .to(source!("slope"), 0, 1)
                 .with(|op| (op.choice, op.scales) = (curve as u32, [scale, sign])),
             Op::Copy { .. } => call.to(source!("copy"), 0, 1),
+            Op::Join { ref parts, out } => return Ok(self.join(parts, out)),
             Op::Watch { input, limit } => Call { source: source!("watch"), ..call }.with(|op| {
                 let len = input.size() as u32;
                 (op.items, op.depth, op.limit) = (len.div_ceil(16), len, limit);
             }),
             Op::Update { .. } => return Ok(Vec::new()),
         }])
+    }
+
+    /// Each part has a dispatch, which writes its own columns.
+    fn join(&self, parts: &[View], out: View) -> Vec<Call> {
+        let mut offset = out.offset;
+        let place = |&part: &View| {
+            let call = self.plain(&[Some(part)], Some(View { offset, ..out }), 1);
+            offset += part.columns;
+            let own = [part.size(), part.columns].map(|len| len as u32);
+            call.to(source!("join"), 0, 1).with(|op| [op.items, op.columns] = own)
+        };
+        parts.iter().map(place).collect()
     }
 
     /// Each binding of images has a dispatch, which writes the rows that drew one of its own.

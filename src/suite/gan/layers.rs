@@ -212,9 +212,31 @@ pub(super) fn against_twin(options: &Options, gpu: Option<&Gpu>) -> Result<Evide
     ensure!(details.len() == FAULTS.len(), Undecided, "a fault names no case");
     coverage.merge(without_layers(gpu, &seeds)?);
     long_sums(gpu, options.seed)?;
+    coverage.merge(join(gpu, &seeds, &mut details)?);
     let mut evidence = Evidence::covering("each layer against f64", coverage);
     evidence.details.extend(details);
     Ok(evidence)
+}
+
+/// A join that is cut into pieces, of parts that lie inside their tensors, as its output does.
+fn join(gpu: Option<&Gpu>, seeds: &[u64], details: &mut Vec<String>) -> Result<Coverage> {
+    let mut layout = Layout::default();
+    let [first, second, third, out] =
+        [1, 37, 64, 102].map(|columns| layout.add(703, columns).rows(2..702));
+    let parts = vec![first, second, third];
+    let noise = parts.iter().zip(0..).map(|(&out, stream)| Op::Uniform { out, stream, bound: 1.0 });
+    let ops = Vec::from_iter(noise.chain([Op::Join { parts: parts.clone(), out }]));
+    let mut executor = executor(gpu, &layout, seeds)?;
+    let coverage = check_against_twin(&mut *executor, &layout, seeds, &ops, 0)?;
+    let mut faulty = Faulty(executor, |op| {
+        if let Op::Join { parts, .. } = op {
+            parts.swap(1, 2);
+        }
+    });
+    let what = "a join in another order";
+    let outcome = check_against_twin(&mut faulty, &layout, seeds, &ops, 0);
+    details.push(format!("{what}: {}", rejection(what, outcome)?));
+    Ok(coverage)
 }
 
 /// Batches from more images than one binding holds, and the average through its three phases.
