@@ -1,6 +1,7 @@
 //! `unspiral train`.
 
 mod course;
+mod inception;
 pub mod settings;
 
 use super::output::{note, say, say_json};
@@ -41,6 +42,8 @@ pub struct Arguments {
     /// Do not train the small classifier that scores images
     #[arg(long)]
     no_scores: bool,
+    #[command(flatten)]
+    inception: inception::Request,
     /// Write samples.npy, samples.png, metrics.csv and checkpoint.safetensors here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -118,6 +121,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     let gpu = arguments.settings.open()?;
     let replace = arguments.resume || arguments.overwrite;
     let output = folder.map(|folder| Output::claim(folder, replace)).transpose()?;
+    let mut inception = arguments.inception.open(&config, gpu.as_ref())?;
     if output.is_none() && config.data.summary().is_some() {
         note("This run will not be saved. To keep its samples and weights, give --out DIR.");
     }
@@ -150,9 +154,16 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
         return Ok(Exit::Interrupted);
     }
 
-    // Neither a failure to save nor a failure to print may lose the other's result.
+    // No failure to score, save or print may lose the result of another.
+    let scored = inception.as_mut().map(|inception| {
+        let is_saved =
+            output.as_ref().is_some_and(|own| own.save(&mut trainer, Some(schedule)).is_ok());
+        let saver = saver.as_ref().filter(|_| is_saved);
+        Saver::while_saved(saver, || inception::score(&mut trainer, inception))
+    });
     let saved = output.map(|output| output.save(&mut trainer, None)).transpose();
-    let report = Training::new(&trainer).scored_by(scorer.as_ref());
+    let report =
+        Training::new(&trainer).scored_by(scorer.as_ref()).with_inception(inception.as_ref());
     if json {
         say_json(&report)?;
     } else {
@@ -162,5 +173,6 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     if let Some(((), folder)) = saved?.zip(folder) {
         note(format_args!("Saved in {}.", folder.display()));
     }
+    scored.transpose()?;
     Ok(if report.runs.iter().all(|run| run.diverged) { Exit::Failed } else { Exit::Done })
 }

@@ -1,7 +1,7 @@
 //! Training a batch of runs, once the kernels that it needs have passed.
 
-use super::scores::{Scorer, Scores};
-use super::{Checkpoint, Config, Plan, gate, ring};
+use super::scores::{InceptionScorer, Scorer, Scores};
+use super::{Checkpoint, Config, Data, Plan, gate, ring};
 use crate::conformance::Coverage;
 use crate::error::{Result, ensure};
 use crate::gpu::{Device, Gpu};
@@ -180,10 +180,13 @@ impl Trainer {
                 scores: None,
             }
         });
+        let mut metrics: Vec<_> = metrics.collect();
+        // A resumed run evaluates its first step again, and keeps the scores that it had there.
         if self.history.last().is_some_and(|last| last.step == step) {
-            self.history.truncate(self.history.len() - runs);
+            let earlier = self.history.drain(self.history.len() - runs..);
+            metrics.iter_mut().zip(earlier).for_each(|(new, old)| new.scores = old.scores);
         }
-        self.history.par_extend(metrics);
+        self.history.extend(metrics);
         Ok(self.latest())
     }
 
@@ -194,20 +197,48 @@ impl Trainer {
     /// [`Error::Input`](crate::Error::Input) if `scorer` was built on other data.
     /// [`Error::Device`](crate::Error::Device) if the device fails.
     pub fn score(&mut self, scorer: &Scorer) -> Result<&[Metrics]> {
-        let (own, other) = (&self.config.data, scorer.data());
-        ensure!(own == other, Input, "the scorer is for {other}; build one for {own}");
-        if self.samples.is_empty() || self.latest().iter().any(|run| run.step != self.step) {
-            self.evaluate()?;
-        }
-        let (runs, first) = (self.config.runs, self.history.len() - self.config.runs);
-        let each = (&mut self.history[first..], self.samples.par_chunks(self.samples.len() / runs));
-        each.into_par_iter().try_for_each(|(run, samples)| {
-            scorer.score(samples).map(|scores| run.scores = Some(scores))
+        let first = self.rows_to_score(scorer.data())?;
+        let samples = self.samples.par_chunks(self.samples.len() / self.config.runs);
+        (&mut self.history[first..], samples).into_par_iter().try_for_each(|(run, samples)| {
+            let inception = run.scores.as_ref().and_then(|scores| scores.inception);
+            scorer.score(samples).map(|scores| run.scores = Some(Scores { inception, ..scores }))
         })?;
         Ok(self.latest())
     }
 
-    /// `count` samples of each run in turn, each with the data's [axes](super::Data::axes). They
+    /// As [`score`](Self::score), for [`Scores::inception`]. `progress` is told of each few images.
+    ///
+    /// # Errors
+    /// As [`score`](Self::score) and [`sample`](Self::sample).
+    pub fn score_with_inception(
+        &mut self,
+        scorer: &mut InceptionScorer,
+        progress: &dyn Fn(usize),
+    ) -> Result<&[Metrics]> {
+        let (first, samples) = (self.rows_to_score(scorer.data())?, self.sample(scorer.samples())?);
+        let each = samples.chunks(samples.len() / self.config.runs);
+        for (run, samples) in self.history[first..].iter_mut().zip(each) {
+            run.scores.get_or_insert_default().inception = Some(scorer.score(samples, progress)?);
+        }
+        Ok(self.latest())
+    }
+
+    /// Where this step's rows start in the history, for a scorer that was built on `data`.
+    fn rows_to_score(&mut self, data: &Data) -> Result<usize> {
+        let own = &self.config.data;
+        ensure!(own == data, Input, "the scorer is for {data}; build one for {own}");
+        if self.samples.is_empty() || self.latest().iter().any(|run| run.step != self.step) {
+            self.evaluate()?;
+        }
+        Ok(self.history.len() - self.config.runs)
+    }
+
+    /// The most samples that one call may draw from each run of `config`.
+    pub fn most_samples(config: &Config) -> usize {
+        MOST_VALUES / config.data.shape().size() / config.runs.max(1)
+    }
+
+    /// `count` samples of each run in turn, each with the data's [axes](Data::axes). They
     /// follow from the seed and the step, so more samples begin with the fewer. Those of a run that
     /// diverged are NaN. It does not change the course of training.
     ///
@@ -217,7 +248,7 @@ impl Trainer {
     pub fn sample(&mut self, count: usize) -> Result<Vec<f32>> {
         let (view, runs, shape) = (self.plan.samples, self.config.runs, self.config.data.shape());
         let ([rows, size], pixels) = (view.shape(), shape.height * shape.width);
-        let most = MOST_VALUES / (runs * size);
+        let most = Self::most_samples(&self.config);
         ensure!(count <= most, Input, "{count} samples are too many; draw at most {most}");
         let mut samples = vec![0.0; runs * count * size];
         for first in (0..count).step_by(rows) {

@@ -1,7 +1,7 @@
 //! The scores of runs on images, as text.
 
 use crate::gan::Metrics;
-use crate::gan::scores::{Baseline, Scores};
+use crate::gan::scores::{Baseline, InceptionBaseline, InceptionScores, Scores};
 
 /// The most classes, and the most runs, whose histograms are printed.
 const MOST_CLASSES: usize = 20;
@@ -43,6 +43,31 @@ pub(super) fn remarks(baseline: &Baseline, runs: &[Metrics]) -> Vec<String> {
         lines.push(format!(
             "{samples} images are too few for {features} features, so these scores are mostly noise."
         ));
+    }
+    lines
+}
+
+/// The table of Inception's scores, and what they are.
+pub(super) fn inception(baseline: &InceptionBaseline, runs: &[Metrics]) -> Vec<String> {
+    let InceptionBaseline { weights, samples, reference_images, floor } = baseline;
+    let row = |name: &str, scores: &InceptionScores| {
+        let score =
+            scores.score.zip(scores.deviation).map(|(mean, by)| format!("{mean:.2} ± {by:.2}"));
+        let [score, fid] = [score, scores.fid.map(|fid| format!("{fid:.2}"))]
+            .map(|cell| cell.unwrap_or("none".into()));
+        format!("{name:>8}  {score:>26}  {fid:>14}")
+    };
+    let mut lines = vec![format!("\n{:>8}  unofficial Inception Score  unofficial FID", "seed")];
+    let scored = runs.iter().filter_map(|run| Some((run.seed, run.scores.as_ref()?.inception?)));
+    lines.extend(scored.map(|(seed, scores)| row(&seed.to_string(), &scores)));
+    lines.push(row("real", floor));
+    lines.push(format!(
+        "\nEach run scores {samples} samples against {reference_images} real images, and both scores depend on those counts.\n\
+         The weights are {weights}. Published scores use TensorFlow's of 2015, so\n\
+         these cannot be compared with them."
+    ));
+    if floor.fid.is_none() {
+        lines.push(format!("A floor for FID needs {} real images.", 2 * samples));
     }
     lines
 }

@@ -2,7 +2,7 @@
 
 use super::scores;
 use crate::error::Cause;
-use crate::gan::scores::{Baseline, Scorer, Scores};
+use crate::gan::scores::{Baseline, InceptionBaseline, InceptionScorer, Scorer, Scores};
 use crate::gan::{Metrics, Summary, Trainer};
 use crate::gpu::Device;
 use serde::Serialize;
@@ -28,6 +28,8 @@ pub struct Training {
     ring: Option<RingMeans>,
     #[serde(skip_serializing_if = "Option::is_none")]
     classifier: Option<Baseline>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inception: Option<InceptionBaseline>,
     /// One row for each run, diverged or not.
     pub runs: Vec<Metrics>,
 }
@@ -60,6 +62,7 @@ impl Training {
             steps: trainer.step(),
             ring: images.is_none().then(|| RingMeans::of(runs)),
             classifier: None,
+            inception: None,
             runs: runs.to_vec(),
         }
     }
@@ -68,6 +71,12 @@ impl Training {
     #[must_use]
     pub fn scored_by(self, scorer: Option<&Scorer>) -> Self {
         Self { classifier: scorer.map(|scorer| scorer.baseline().clone()), ..self }
+    }
+
+    /// The same for Inception's scores.
+    #[must_use]
+    pub fn with_inception(self, scorer: Option<&InceptionScorer>) -> Self {
+        Self { inception: scorer.and_then(InceptionScorer::baseline).cloned(), ..self }
     }
 
     /// The settings, a table of the runs, and their means.
@@ -88,11 +97,16 @@ impl Training {
                 self.classifier.as_ref().map_or("", scores::headings)
             ),
         ];
-        lines.extend(self.runs.iter().map(|run| format!("{:>8}  {}", run.seed, row(run))));
+        lines.extend(
+            self.runs
+                .iter()
+                .map(|run| format!("{:>8}  {}", run.seed, row(run, self.classifier.is_some()))),
+        );
         if let Some(baseline) = &self.classifier {
             lines.push(format!("{:>8}  {:18}{}", "real", "", scores::cells(&baseline.floor)));
             lines.extend(scores::remarks(baseline, &self.runs));
         }
+        lines.extend(self.inception.iter().flat_map(|own| scores::inception(own, &self.runs)));
         if let Some(RingMeans { mean_modes, modes_standard_error: Some(error), mean_good }) =
             self.ring
         {
@@ -110,14 +124,15 @@ impl Training {
     }
 }
 
-fn row(run: &Metrics) -> String {
+fn row(run: &Metrics, is_scored: bool) -> String {
     let [first, second] =
         [run.discriminator_loss, run.generator_loss].map(|x| x.unwrap_or(f64::NAN));
     match (run.diverged_step, run.modes) {
         (Some(step), _) => format!("diverged at step {step}"),
         (None, Some(modes)) => format!("{modes:>5}  {:>3.0}%", 100.0 * good(run)),
         (None, None) => {
-            let scores = run.scores.as_ref().map(scores::cells).unwrap_or_default();
+            let scores =
+                run.scores.as_ref().filter(|_| is_scored).map(scores::cells).unwrap_or_default();
             format!("{first:>8.3}  {second:>8.3}{scores}")
         }
     }

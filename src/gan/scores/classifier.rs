@@ -1,7 +1,7 @@
 //! The small classifier. It runs on the CPU, so that runs on every device share it.
 
 use super::classes::softmax;
-use super::{SEED, real, shuffle};
+use super::{SEED, interleave, real, shuffle};
 use crate::error::{Result, ensure};
 use crate::formats::Images;
 use crate::nn::{Blueprint, Cpu, Executor, Filter, Layer, Layout, Network, Op, Shape, Start};
@@ -105,14 +105,8 @@ impl Classifier {
     }
 
     fn forward(&mut self, samples: &[f32]) -> Result<()> {
-        let (size, channels) = (self.shape.size(), self.shape.channels);
-        let input = self.cpu.values(0, self.networks[0].input);
-        for (row, sample) in input.chunks_mut(size).zip(samples.chunks(size)) {
-            for (channel, plane) in sample.chunks(size / channels).enumerate() {
-                let each = row.chunks_exact_mut(channels).zip(plane);
-                each.for_each(|(pixel, &value)| pixel[channel] = value);
-            }
-        }
+        interleave(samples, self.shape, self.cpu.values(0, self.networks[0].input));
+        let size = self.shape.size();
         let ops = self.networks.each_ref().map(|own| own.forward(0..samples.len() / size));
         self.cpu.run(&ops.concat(), 0..1)?;
         let is_healthy = self.cpu.diverged()?[0].is_none();

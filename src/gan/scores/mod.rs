@@ -3,12 +3,15 @@
 mod classes;
 mod classifier;
 mod frechet;
+mod inception;
 mod scorer;
 
 pub use frechet::Moments;
+pub use inception::{Inception, InceptionBaseline, InceptionScorer, InceptionScores};
 pub use scorer::{Baseline, Scorer};
 
 use crate::formats::Images;
+use crate::nn::Shape;
 use crate::random::Sequence;
 use serde::Serialize;
 
@@ -22,16 +25,33 @@ pub struct Scores {
     pub classifier_score: Option<f64>,
     /// How many of the images the classifier puts in each class. It needs labelled data.
     pub class_histogram: Option<Vec<u32>>,
+    /// What an [`InceptionScorer`] found, if one was used.
+    #[serde(flatten)]
+    pub inception: Option<InceptionScores>,
 }
 
 impl Scores {
     /// The names of the numbers that come before the histogram in a row.
-    pub(crate) const COLUMNS: [&str; 2] = ["frechet_distance", "classifier_score"];
+    pub(crate) const COLUMNS: [&str; 6] = [
+        "frechet_distance",
+        "classifier_score",
+        "unofficial_inception_score",
+        "unofficial_inception_deviation",
+        "unofficial_fid",
+        "inception_samples",
+    ];
 
     /// The numbers in [`COLUMNS`](Self::COLUMNS), and then the histogram.
     pub(crate) fn row(&self) -> Vec<Option<f64>> {
         let counts = self.class_histogram.iter().flatten().map(|&count| Some(count.into()));
-        [self.frechet_distance, self.classifier_score].into_iter().chain(counts).collect()
+        let inception = self
+            .inception
+            .map_or([None; 4], |own| [own.score, own.deviation, own.fid, Some(own.samples as f64)]);
+        [self.frechet_distance, self.classifier_score]
+            .into_iter()
+            .chain(inception)
+            .chain(counts)
+            .collect()
     }
 
     /// The inverse of [`row`](Self::row), where NaN stands for nothing.
@@ -42,6 +62,12 @@ impl Scores {
             frechet_distance: get(0),
             classifier_score: get(1),
             class_histogram: get(Self::COLUMNS.len()).map(|_| counts.collect()),
+            inception: get(5).map(|samples| InceptionScores {
+                score: get(2),
+                deviation: get(3),
+                fid: get(4),
+                samples: samples as usize,
+            }),
         }
     }
 }
@@ -71,4 +97,15 @@ fn real(images: &Images, numbers: &[usize]) -> Vec<f32> {
         values.extend(bytes.iter().map(|&byte| (f32::from(byte) - 127.5) / 127.5));
     }
     values
+}
+
+/// Writes `samples` to the start of `out` with their channels last, as networks take them.
+fn interleave(samples: &[f32], shape: Shape, out: &mut [f32]) {
+    let (size, channels) = (shape.size(), shape.channels);
+    for (row, sample) in out.chunks_mut(size).zip(samples.chunks(size)) {
+        for (channel, plane) in sample.chunks(size / channels).enumerate() {
+            let each = row.chunks_exact_mut(channels).zip(plane);
+            each.for_each(|(pixel, &value)| pixel[channel] = value);
+        }
+    }
 }

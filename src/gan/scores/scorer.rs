@@ -157,5 +157,6 @@ fn judge(
         frechet_distance: Some(moments.distance(reference)?),
         classifier_score: tally.as_ref().map(Classes::score),
         class_histogram: tally.map(|tally| tally.histogram),
+        inception: None,
     })
 }
