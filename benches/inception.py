@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -44,9 +45,9 @@ def images(folder: Path | None, count: int) -> NDArray[np.uint8]:
 @torch.inference_mode()
 def look(samples: NDArray[np.float32]) -> tuple[Array, Array]:
     """The pooled features and the logits."""
-    model = timm.create_model("hf-hub:timm/inception_v3.tv_in1k", pretrained=True).eval()
+    model: Any = timm.create_model("hf-hub:timm/inception_v3.tv_in1k", pretrained=True).eval()
     model, features, started = model.to(memory_format=torch.channels_last), [], time.perf_counter()
-    for batch in torch.from_numpy(samples).split(12):
+    for batch in torch.split(torch.from_numpy(samples), 12):
         large = F.interpolate(batch, (299, 299), mode="bilinear", align_corners=False)
         large = large.contiguous(memory_format=torch.channels_last)
         features.append(model.forward_features(large).mean((2, 3)))

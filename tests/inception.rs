@@ -87,7 +87,7 @@ fn the_cpu_gives_pytorchs_logits() {
 }
 
 #[test]
-#[ignore = "it takes half a minute on lavapipe; .ci/inception runs it"]
+#[ignore = "it takes most of a minute on lavapipe; .ci/inception runs it"]
 fn wgsl_gives_pytorchs_logits() {
     let gpu = Gpu::open(Choice::Auto, None).unwrap().expect("an adapter");
     assert_logits_are_pytorchs(&PYTORCH.cases[0], Some(&gpu));
