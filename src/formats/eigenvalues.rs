@@ -1,6 +1,7 @@
 //! A game's eigenvalues, from a file or the command line.
 
 use super::archive::Archive;
+use super::exported::Exported;
 use super::input::Input;
 use super::layout::Layout;
 use super::listing::Listing;
@@ -87,13 +88,20 @@ pub fn parse_spectrum(text: &str) -> Result<Vec<Complex64>> {
 ///
 /// # Errors
 /// Unless there is one residual for each value.
-pub fn spectrum_npz(values: &[Complex64], residuals: &[f64], rounding: f64) -> io::Result<Vec<u8>> {
+pub fn spectrum_npz(
+    values: &[Complex64],
+    residuals: &[f64],
+    about: Exported,
+) -> io::Result<Vec<u8>> {
     let shape = [values.len() as u64];
     let pairs: Vec<_> = values.iter().map(|value| [value.re, value.im]).collect();
     bundle([
         ("eigenvalues", encode("c16", &shape, &pairs)),
         ("residuals", to_npy(&shape, residuals)),
-        ("rounding", to_npy(&[], &[rounding])),
+        ("rounding", to_npy(&[], &[about.rounding])),
+        ("stationarity", to_npy(&[], &[about.stationarity])),
+        ("stationary", encode("b1", &[], &[u8::from(about.stationary)])),
+        ("step", encode("i8", &[], &[i64::from(about.step)])),
         ("partial", encode("b1", &[], &[1_u8])),
         ("unspiral_version", encode("i8", &[], &[exported::VERSION as i64])),
     ])

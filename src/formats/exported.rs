@@ -7,6 +7,19 @@ use crate::error::Cause;
 /// The version of the format, which is stored as `unspiral_version`.
 pub(super) const VERSION: f64 = 1.0;
 
+/// What a file of leading eigenvalues says of the point at which they were taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Exported {
+    /// The epsilon of the coarsest type in the computation.
+    pub rounding: f64,
+    /// A lower bound on the distance to an equilibrium, over the length of the parameters.
+    pub stationarity: f64,
+    /// Whether the point counts as stationary.
+    pub stationary: bool,
+    /// The steps of training before it.
+    pub step: u32,
+}
+
 /// The real array called `name`, which may have up to `most` values.
 pub(super) fn list(archive: &Archive, name: &str, most: usize) -> Result<Option<Vec<f64>>, Cause> {
     let accept = |layout: &Layout| {

@@ -40,6 +40,8 @@ pub use atomic::{ensure_writable, write_atomically};
 pub use eigenvalues::{
     MOST_EIGENVALUES, SpectrumFile, parse_spectrum, read_spectrum, spectrum_npz,
 };
+#[cfg(feature = "files")]
+pub use exported::Exported;
 #[cfg(feature = "train")]
 pub use images::{Images, read_images};
 #[cfg(feature = "files")]

@@ -1,9 +1,11 @@
 //! GANs on a ring of eight Gaussians or on images, trained by the verified kernels.
 
 mod checkpoint;
+pub mod comparison;
 mod config;
 mod data;
 mod gate;
+mod jacobian;
 mod loss;
 mod model;
 mod plan;
@@ -15,6 +17,7 @@ mod trainer;
 pub use checkpoint::{Checkpoint, Schedule};
 pub use config::Config;
 pub use data::{Data, Summary};
+pub use jacobian::{GameSpectrum, Jacobian};
 pub use loss::Loss;
 pub use model::Model;
 pub use plan::Plan;

@@ -11,6 +11,7 @@
 mod cpu;
 mod network;
 mod op;
+mod tangent;
 mod tensor;
 mod twin;
 mod wgsl;
@@ -19,6 +20,7 @@ mod window;
 pub use cpu::{Cpu, Real};
 pub use network::{Blueprint, Layer, Network, Shape, Start};
 pub use op::{Curve, Executor, Finish, LARGEST, Op, Pass, Term};
+pub use tangent::Tangents;
 pub use tensor::{Layout, Tensor, View};
 pub use twin::check_against_twin;
 pub use wgsl::Wgsl;

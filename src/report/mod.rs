@@ -3,6 +3,7 @@
 mod analysis;
 mod baseline;
 mod claims;
+mod comparison;
 mod derivation;
 mod figures;
 mod grid;
@@ -13,17 +14,23 @@ mod page;
 mod pictures;
 mod plot;
 mod scores;
+mod spectrum;
 mod training;
 mod verification;
 
 pub use analysis::{analysis_text, ranking_text, simulation_text, tuned_text};
 pub use baseline::{Change, Comparison, Regression, Topic};
 pub use claims::claims_page;
+pub use comparison::Compared;
 pub use derivation::Proof;
 pub use figures::{Figure, figures};
 pub use junit::{finding_junit, kernel_junit};
 pub use output::{Output, samples_png, samples_text};
 pub use page::verification_html;
-pub use pictures::{Format, Picture, analysis_picture, map_picture, simulation_picture};
+pub use pictures::{
+    Format, Picture, analysis_picture, comparison_picture, map_picture, simulation_picture,
+    spectrum_picture,
+};
+pub use spectrum::{spectrum_file, spectrum_text};
 pub use training::Training;
 pub use verification::{Verdict, Verification};

@@ -1,14 +1,17 @@
 //! The folder that holds a batch of training runs.
 
 use super::grid::{grid_png, grid_text};
+use super::pictures::spectrum_picture;
 use super::plot::{ring_png, ring_text};
+use super::spectrum::spectrum_file;
 use super::training::metrics_csv;
 use crate::error::{Cause, Error, Result};
 use crate::formats::{to_npy, write_atomically};
-use crate::gan::{Checkpoint, Metrics, SAMPLES, Schedule, Trainer};
+use crate::gan::{Checkpoint, GameSpectrum, Metrics, SAMPLES, Schedule, Trainer};
 use std::path::{Path, PathBuf};
 
 const CHECKPOINT: &str = "checkpoint.safetensors";
+const SPECTRUM: [&str; 2] = ["spectrum.npz", "spectrum.png"];
 /// The folder of pictures from along the way.
 const PROGRESS: &str = "progress";
 type Render = fn(&Trainer) -> Result<Vec<u8>, Cause>;
@@ -25,7 +28,7 @@ impl Output {
     /// # Errors
     /// [`Error::File`] if it cannot, or if it holds a run and `replace` is false.
     pub fn claim(folder: &Path, replace: bool) -> Result<Self> {
-        let names = VIEWS.map(|(name, _)| name).into_iter().chain([CHECKPOINT]);
+        let names = VIEWS.map(|(name, _)| name).into_iter().chain([CHECKPOINT]).chain(SPECTRUM);
         let taken =
             names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok());
         if let Some(path) = taken.filter(|_| !replace) {
@@ -46,6 +49,11 @@ impl Output {
         Checkpoint::load(&folder.join(CHECKPOINT))
     }
 
+    /// Whether `folder` holds a checkpoint, sound or not.
+    pub fn has_checkpoint(folder: &Path) -> bool {
+        folder.join(CHECKPOINT).exists()
+    }
+
     /// Removes the files of an earlier run, apart from its checkpoint, which a save replaces.
     ///
     /// # Errors
@@ -57,7 +65,8 @@ impl Output {
         };
         let entries = self.0.join(PROGRESS).read_dir().into_iter().flatten().flatten();
         let pictures = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_own));
-        let views = VIEWS.map(|(name, _)| self.0.join(name));
+        let views =
+            VIEWS.map(|(name, _)| name).into_iter().chain(SPECTRUM).map(|name| self.0.join(name));
         let mut paths =
             pictures.map(|entry| entry.path()).chain(views).filter(|path| path.is_file());
         paths.try_for_each(|path| {
@@ -77,6 +86,18 @@ impl Output {
         checkpoint.save(&self.0.join(CHECKPOINT))?;
         let mut views = VIEWS.into_iter().filter(|_| !trainer.samples().is_empty());
         views.try_for_each(|(name, render)| write(&self.0.join(name), trainer, render))
+    }
+
+    /// Writes `spectrum.npz` and `spectrum.png`, each atomically.
+    ///
+    /// # Errors
+    /// [`Error::File`] if one cannot be written.
+    pub fn keep_spectrum(&self, spectrum: &GameSpectrum) -> Result<()> {
+        let [file, picture] = SPECTRUM.map(|name| self.0.join(name));
+        let bytes = spectrum_file(spectrum)
+            .map_err(|cause| Error::file(&file, cause, "please report this"))?;
+        write_atomically(&file, &bytes)?;
+        spectrum_picture(spectrum).save(&picture)
     }
 
     /// Keeps the picture of the latest evaluation under its step's number, if there has been one.

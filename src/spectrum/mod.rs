@@ -1,5 +1,7 @@
 //! Eigenvalues: in closed form, from a guarded numeric solver, and the comparison of the two.
 
+#[cfg(feature = "faer")]
+mod arnoldi;
 mod assignment;
 mod closed_form;
 mod derivation;
@@ -10,6 +12,8 @@ mod residual;
 
 use crate::scalar::{exponent, scale};
 
+#[cfg(feature = "faer")]
+pub use arnoldi::{Arnoldi, Estimate};
 pub use assignment::worst_share;
 #[cfg(feature = "faer")]
 pub(crate) use closed_form::small_roots;

@@ -1,6 +1,6 @@
 use super::*;
 use unspiral::Complex64;
-use unspiral::formats::{SpectrumFile, parse_spectrum, read_spectrum, spectrum_npz};
+use unspiral::formats::{Exported, SpectrumFile, parse_spectrum, read_spectrum, spectrum_npz};
 
 const VALUES: [Complex64; 3] =
     [Complex64::new(1.0, 2.0), Complex64::new(-0.5, -0.1), Complex64::new(3.0, 0.0)];
@@ -101,12 +101,13 @@ fn arrays_are_read_and_leading_eigenvalues_are_partial() {
         let file = read(file).unwrap();
         assert_eq!((file.values, file.is_partial), (VALUES.to_vec(), false));
     }
-    let leading = spectrum_npz(&VALUES, &[1e-9, 2e-3, 0.0], 1e-7).unwrap();
+    let about = Exported { rounding: 1e-7, stationarity: 0.25, stationary: false, step: 9 };
+    let leading = spectrum_npz(&VALUES, &[1e-9, 2e-3, 0.0], about).unwrap();
     let file = read(&leading).unwrap();
     assert_eq!((file.values, file.rounding, file.is_partial), (VALUES.to_vec(), 1e-7, true));
-    assert!(file.notes[0].contains("2.0e-3"));
+    assert!(file.notes[0].contains("2.5e-1") && file.notes[1].contains("2.0e-3"));
     assert_refused(jacobians::read(leading), "holds a spectrum");
-    assert!(spectrum_npz(&VALUES, &[0.0], 0.0).is_err());
+    assert!(spectrum_npz(&VALUES, &[0.0], about).is_err());
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod bands;
 mod canvas;
+mod comparison;
+mod game;
 mod map;
 mod panel;
 mod run;
@@ -10,6 +12,8 @@ mod spectrum;
 pub(super) mod style;
 
 pub use canvas::Picture;
+pub use comparison::comparison_picture;
+pub use game::spectrum_picture;
 pub use map::map_picture;
 pub use run::simulation_picture;
 pub use spectrum::analysis_picture;

@@ -5,6 +5,7 @@ mod executors;
 mod gradients;
 mod images;
 mod layers;
+mod spectrum;
 mod training;
 
 use super::check::{Check, Group};
@@ -20,6 +21,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::on_host(group, "cpu/divergence", |options| executors::divergence(options, None)),
         Check::on_host(group, "cpu/ring", |options| training::contrasts(options, None)),
         Check::on_host(group, "cpu/images", |options| images::models(options, None)),
+        Check::on_host(group, "cpu/spectrum", spectrum::against_dense),
         Check::on_adapter(group, "wgsl/layers", |options, gpu| {
             layers::against_twin(options, Some(gpu))
         }),
@@ -34,6 +36,7 @@ pub(super) fn checks() -> Vec<Check> {
             true => training::contrasts(options, Some(gpu)),
             false => training::short_form(options, gpu),
         }),
+        Check::on_adapter(group, "wgsl/spectrum", spectrum::on_adapter),
         Check::on_adapter(group, "wgsl/images", |options, gpu| images::models(options, Some(gpu))),
     ]
 }
