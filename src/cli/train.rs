@@ -1,10 +1,11 @@
 //! `unspiral train`.
 
-mod course;
+pub mod course;
 mod inception;
 pub mod settings;
+mod spectrum;
 
-use super::output::{note, say, say_json};
+use super::output::{note, say};
 use super::{Exit, count};
 use course::Saver;
 use settings::{Settings, parsed};
@@ -16,7 +17,7 @@ use unspiral::gan::{Checkpoint, Config, Data, Plan, Schedule, Trainer};
 use unspiral::report::{Output, Training, samples_text};
 use unspiral::{Error, Result};
 
-const REPORT_EVERY: NonZeroU32 = NonZeroU32::new(200).unwrap();
+pub const REPORT_EVERY: NonZeroU32 = NonZeroU32::new(200).unwrap();
 /// The most rows of metrics, which are held in memory.
 const MOST_ROWS: u64 = 10_000_000;
 
@@ -56,6 +57,8 @@ pub struct Arguments {
     /// Replace the run in the --out folder
     #[arg(long, requires = "out", conflicts_with = "resume")]
     overwrite: bool,
+    #[command(flatten)]
+    spectrum: spectrum::Request,
 }
 
 impl Arguments {
@@ -74,6 +77,7 @@ impl Arguments {
             generator: generator.unwrap_or(base.generator),
             ..base
         };
+        let steps = self.spectrum.step(saved).unwrap_or(steps);
         let unfinished = saved.and_then(|saved| saved.unfinished);
         let usual = unfinished.unwrap_or(Schedule { steps, report_every: REPORT_EVERY });
         let steps = self.steps.unwrap_or(usual.steps);
@@ -84,7 +88,11 @@ impl Arguments {
     }
 }
 
-fn check_length(Schedule { steps, report_every }: Schedule, runs: usize, done: u32) -> Result<()> {
+pub fn check_length(
+    Schedule { steps, report_every }: Schedule,
+    runs: usize,
+    done: u32,
+) -> Result<()> {
     let (rows, most) = (u64::from(steps / report_every) * runs as u64, Trainer::MOST_STEPS);
     Err(Error::Input(match () {
         () if steps > most => format!("--steps is {steps}; give at most {most}"),
@@ -117,6 +125,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     let (config, schedule) = arguments.config(saved.as_ref())?;
     let saved = saved.map(|saved| saved.with_settings(&config)).transpose()?;
     config.seeds().and_then(|_| Plan::new(&config))?;
+    arguments.spectrum.check(&config)?;
     check_length(schedule, config.runs, saved.as_ref().map_or(0, Checkpoint::step))?;
     let gpu = arguments.settings.open()?;
     let replace = arguments.resume || arguments.overwrite;
@@ -161,18 +170,20 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
         let saver = saver.as_ref().filter(|_| is_saved);
         Saver::while_saved(saver, || inception::score(&mut trainer, inception))
     });
-    let saved = output.map(|output| output.save(&mut trainer, None)).transpose();
+    let saved = output.as_ref().map(|output| output.save(&mut trainer, None)).transpose();
+    let find = || arguments.spectrum.find(&mut trainer, gpu.as_ref(), output.as_ref());
+    let spectrum = Saver::while_saved(saver.as_ref(), find);
     let report =
         Training::new(&trainer).scored_by(scorer.as_ref()).with_inception(inception.as_ref());
-    if json {
-        say_json(&report)?;
-    } else {
+    if !json {
         samples_text(&trainer).map(say).transpose()?;
         say(report.text())?;
     }
+    let said = spectrum.say(&report, json);
     if let Some(((), folder)) = saved?.zip(folder) {
         note(format_args!("Saved in {}.", folder.display()));
     }
     scored.transpose()?;
+    said?;
     Ok(if report.runs.iter().all(|run| run.diverged) { Exit::Failed } else { Exit::Done })
 }

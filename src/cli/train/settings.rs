@@ -35,7 +35,7 @@ pub struct Settings {
     loss: Option<String>,
     /// Train this many seeds as one batch [default: 1]
     #[arg(long, value_name = "N", value_parser = count::<usize>)]
-    runs: Option<usize>,
+    pub runs: Option<usize>,
     /// The first run's seed; the others count up from it [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
