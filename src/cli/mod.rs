@@ -2,6 +2,7 @@
 
 mod analyze;
 mod bench;
+mod compare;
 mod devices;
 mod figures;
 mod game;
@@ -69,6 +70,8 @@ enum Command {
     Train(Box<train::Arguments>),
     /// Time each feature on this machine, on results that have just been checked
     Bench(bench::Arguments),
+    /// Train several optimizers over the same seeds, and say which differ beyond the noise
+    Compare(Box<compare::Arguments>),
     /// List the adapters, with their drivers, PCI addresses and limits
     Devices,
 }
@@ -146,6 +149,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<Exit> {
         Command::Figures(arguments) => figures::run(&arguments, json),
         Command::Train(arguments) => train::run(&arguments, json),
         Command::Bench(arguments) => bench::run(&arguments, json),
+        Command::Compare(arguments) => compare::run(&arguments, json),
         Command::Devices => devices::run(json),
     }
 }

@@ -267,7 +267,7 @@ fn findings(table: &Table) -> Vec<String> {
         let claim = match verdict {
             Outcome::Better => format!("{own} is better than {other}, beyond the noise"),
             Outcome::Worse => format!("{own} is worse than {other}, beyond the noise"),
-            Outcome::WithinNoise => format!("{own} differs from {other} only within the noise"),
+            Outcome::WithinNoise => format!("{own} against {other} is within the noise"),
         };
         let by = if test == Test::Sign && wins + losses > 1 { "; by the sign test" } else { "" };
         match wins + losses {
