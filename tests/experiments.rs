@@ -6,7 +6,9 @@ use common::run_in;
 use serde_json::Value;
 use std::path::Path;
 use tempfile::TempDir;
-use unspiral::formats::{read_spectrum, to_npy};
+use unspiral::formats::{Images, read_spectrum, to_npy};
+use unspiral::gan::comparison::together;
+use unspiral::gan::{Config, Data, Model, Recipe};
 
 const NONE: &str = "--discriminator complex-adam:lr=0.001,beta1=0";
 const HEAVY: &str = "--discriminator complex-adam:lr=0.001,beta1=0.8";
@@ -136,6 +138,17 @@ fn images_are_compared_by_distance_and_a_run_that_diverged_has_none() {
     );
     let saved = std::fs::read(folder.path().join("runs/comparison.json")).unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&saved).unwrap(), report);
+}
+
+#[test]
+fn a_batch_holds_as_many_seeds_as_an_adapter_binds() {
+    let images =
+        Images { shape: [3, 32, 32], pixels: vec![0; 3072], labels: None, classes: vec![] };
+    let data = Data::new(images).unwrap();
+    // The discriminator's widest layer has 2 x 64 x 32 x 32 x 64 = 2^23 values in `resnet`.
+    let most = |model| together(&Recipe::of(model).config(data.clone())).unwrap();
+    assert_eq!([Model::Resnet, Model::Biggan].map(most), [4, 1]);
+    assert!(together(&Config::default()).unwrap() >= 4096);
 }
 
 #[test]

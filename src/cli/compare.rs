@@ -9,9 +9,9 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use unspiral::formats::{ensure_writable, write_atomically};
-use unspiral::gan::comparison::{Comparison, Entry, Equal};
+use unspiral::gan::comparison::{Comparison, Entry, Equal, together};
 use unspiral::gan::scores::Scorer;
-use unspiral::gan::{Checkpoint, Config, Plan, Schedule, Trainer};
+use unspiral::gan::{Checkpoint, Config, Schedule, Trainer};
 use unspiral::gpu::{Device, Gpu};
 use unspiral::report::{Compared, Format, Output, comparison_picture};
 use unspiral::rules::Partial;
@@ -52,7 +52,7 @@ pub struct Arguments {
     /// Save this often [default: 10, or less often if saving would take over 5% of the time]
     #[arg(long, value_name = "SECONDS", requires = "out", value_parser = count::<u64>)]
     save_every: Option<u64>,
-    /// Continue the comparison in the --out folder; give the same optimizers
+    /// Continue the comparison in the --out folder; give the same optimizers and --runs
     #[arg(long, requires = "out")]
     resume: bool,
     /// Replace the comparison in the --out folder
@@ -60,8 +60,10 @@ pub struct Arguments {
     overwrite: bool,
 }
 
-/// One batch of runs to train. Rows with the same settings share one.
+/// One batch of runs to train.
 struct Job {
+    /// The entry that they belong to. Rows with the same settings share one.
+    entry: usize,
     name: String,
     config: Config,
     saved: Option<Checkpoint>,
@@ -115,6 +117,20 @@ impl Arguments {
         let folder = self.out.as_ref().filter(|_| self.resume).map(|out| out.join(name));
         let folder = folder.filter(|folder| is_needed || Output::has_checkpoint(folder));
         folder.as_deref().map(Output::checkpoint_in).transpose()
+    }
+
+    /// The batches that train the seeds of `config`. Folders after the first name their first seed.
+    fn jobs(&self, config: &Config, row: &str, entry: usize) -> Result<Vec<Job>> {
+        let job = |seeds: &[u64]| {
+            let (seed, runs) = (seeds[0], seeds.len());
+            let name = if seed == config.seed { row.into() } else { format!("{row}-seed-{seed}") };
+            let config = Config { seed, runs, ..config.clone() };
+            let saved = self.saved(&name, false)?.map(|saved| saved.with_settings(&config));
+            let saved =
+                saved.transpose().map_err(|error| error.within(&format!("folder {name}")))?;
+            Ok(Job { entry, name, config, saved })
+        };
+        config.seeds()?.chunks(together(config)?).map(job).collect()
     }
 
     /// What was given, or else where the saved runs were headed, or else the defaults.
@@ -177,7 +193,8 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
     let lineups = bases.iter().map(|&equal| arguments.rows(equal)).collect::<Result<Vec<_>>>()?;
     let first = arguments.saved(&name(bases[0], 0), true)?;
     let (mut base, steps) = arguments.settings.config(first.as_ref().map(Checkpoint::config))?;
-    if first.is_none() {
+    // A full first batch does not say how many came after it.
+    if first.is_none() || base.runs == together(&base)? {
         base.runs = arguments.settings.runs.unwrap_or(RUNS);
     }
     if base.data.summary().is_some_and(|images| images.count < Scorer::FEWEST_IMAGES) {
@@ -185,37 +202,33 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
         return Err(Error::Input(format!("too few images to score; give at least {least}")));
     }
 
-    let (mut jobs, mut tables) = (Vec::<Job>::new(), Vec::new());
+    let (mut configs, mut jobs, mut tables) = (Vec::new(), Vec::new(), Vec::new());
     for (&equal, lineup) in bases.iter().zip(lineups) {
         let mut places = Vec::new();
         for (row, (discriminator, generator)) in lineup.into_iter().enumerate() {
             let generator = generator.unwrap_or_else(|| base.generator.clone());
-            let (config, name) =
-                (Config { discriminator, generator, ..base.clone() }, name(equal, row));
-            let earlier = jobs.iter().position(|job| job.config == config);
-            places.push(earlier.unwrap_or(jobs.len()));
-            if earlier.is_none() {
-                config.seeds().and_then(|_| Plan::new(&config))?;
-                let saved =
-                    arguments.saved(&name, false)?.map(|saved| saved.with_settings(&config));
-                let saved =
-                    saved.transpose().map_err(|error| error.within(&format!("folder {name}")))?;
-                jobs.push(Job { name, config, saved });
+            let config = Config { discriminator, generator, ..base.clone() };
+            let place = configs.iter().position(|own| *own == config).unwrap_or(configs.len());
+            if place == configs.len() {
+                jobs.extend(arguments.jobs(&config, &name(equal, row), place)?);
+                configs.push(config);
             }
+            places.push(place);
         }
         tables.push((equal, places));
     }
     let schedule = arguments.schedule(&jobs, steps);
     let done = jobs.iter().filter_map(|job| job.saved.as_ref().map(Checkpoint::step)).max();
-    check_length(schedule, base.runs * jobs.len(), done.unwrap_or(0))?;
+    check_length(schedule, base.runs * configs.len(), done.unwrap_or(0))?;
     let gpu = arguments.settings.open()?;
     let outputs = arguments.claim(&jobs)?;
     if arguments.out.is_none() && base.data.summary().is_some() {
         note("These runs will not be saved. To keep them, and to resume, give --out DIR.");
     }
 
-    let (scorer, count, mut entries) = (scorer(&base.data)?, jobs.len(), Vec::new());
+    let (scorer, count, mut entries) = (scorer(&base.data)?, jobs.len(), Vec::<Entry>::new());
     for (i, (job, output)) in jobs.into_iter().zip(&outputs).enumerate() {
+        let place = job.entry;
         note(format_args!("Training {} of {count}: {}", i + 1, job.config.discriminator));
         let entry =
             arguments.train(job, schedule, output.as_ref(), scorer.as_ref(), gpu.as_ref())?;
@@ -223,7 +236,10 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Exit> {
             note("Stopped and saved. Continue with --resume.");
             return Ok(Exit::Interrupted);
         };
-        entries.push(entry);
+        match entries.get_mut(place) {
+            Some(earlier) => *earlier = earlier.joined(&entry),
+            None => entries.push(entry),
+        }
     }
     let comparisons = tables.into_iter().map(|(equal, places)| {
         Comparison::new(places.into_iter().map(|place| entries[place].clone()).collect(), equal)

@@ -50,6 +50,11 @@ impl Layout {
         self.examples = Examples(Some(images));
     }
 
+    /// The number of values in the largest tensor of one run.
+    pub fn largest(&self) -> usize {
+        self.sizes.iter().copied().max().unwrap_or(0)
+    }
+
     /// The number of values in all tensors of one run.
     pub fn size(&self) -> usize {
         self.sizes.iter().sum()

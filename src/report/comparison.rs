@@ -25,7 +25,7 @@ pub struct Compared<'a> {
     steps: u32,
     seeds: Vec<u64>,
     confidence: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "classifier", skip_serializing_if = "Option::is_none")]
     scoring: Option<&'a Baseline>,
     rows: Vec<Row<'a>>,
     differences: Vec<Difference>,

@@ -8,9 +8,12 @@ mod statistics;
 pub use gain::{Equal, gain, steady_step};
 pub use statistics::{CONFIDENCE, Mean, Outcome, Paired, Test};
 
-use super::{Config, Metrics, Trainer};
+use super::{Config, Metrics, Plan, Trainer};
 use crate::error::{Result, ensure};
 use serde::Serialize;
+
+/// The most values of one tensor, over all runs, that an adapter binds.
+const BINDING: usize = 1 << 25;
 
 /// A number by which runs are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -56,6 +59,18 @@ impl Score {
     }
 }
 
+/// The most runs of `config` that train as one batch. It is the same on every device, so that a
+/// comparison resumes on any.
+///
+/// # Errors
+/// As [`Plan::new`], for a single run.
+pub fn together(config: &Config) -> Result<usize> {
+    let plan = |runs| Plan::new(&Config { runs, ..config.clone() });
+    let most = (BINDING / plan(1)?.layout.largest().max(1)).max(1);
+    let mut halved = std::iter::successors(Some(most), |&runs| (runs > 1).then_some(runs / 2));
+    Ok(halved.find(|&runs| plan(runs).is_ok()).unwrap_or(1))
+}
+
 /// One optimizer's finished runs.
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -69,6 +84,28 @@ impl Entry {
     /// The runs of `trainer`, up to its latest evaluation.
     pub fn new(trainer: &Trainer) -> Self {
         Self { config: trainer.config().clone(), history: trainer.history().to_vec() }
+    }
+
+    /// These runs and then those of `next`, whose seeds follow on, at the steps that both have.
+    #[must_use]
+    pub fn joined(&self, next: &Self) -> Self {
+        let longer = std::cmp::max_by_key(self, next, |own| own.history.last().map(|run| run.step));
+        let steps = longer.history.chunks(longer.config.runs.max(1)).map(|runs| runs[0].step);
+        let both = steps.filter_map(|step| Some([self.at(step)?, next.at(step)?].concat()));
+        let config = Config { runs: self.config.runs + next.config.runs, ..self.config.clone() };
+        Self { config, history: both.flatten().collect() }
+    }
+
+    /// Every run at `step`. A batch stops early once all its runs have diverged, and stays so.
+    fn at(&self, step: u32) -> Option<Vec<Metrics>> {
+        let first = self.history.partition_point(|run| run.step < step);
+        match self.history.get(first..first + self.config.runs) {
+            Some(runs) => runs.iter().all(|run| run.step == step).then(|| runs.to_vec()),
+            None => {
+                let later = |run: &Metrics| run.diverged.then(|| Metrics { step, ..run.clone() });
+                self.runs().iter().map(later).collect()
+            }
+        }
     }
 
     /// The metrics of every run at the end.
@@ -184,5 +221,39 @@ impl Table {
         let (standings, pairs) =
             (values.iter().map(standing).collect(), pairs.map(judge).collect());
         Some(Self { score, standings, pairs })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(seed: u64, runs: usize, discriminator: &str, reports: u32) -> Entry {
+        let discriminator = discriminator.parse().unwrap();
+        let config = Config { seed, runs, discriminator, ..Config::default() };
+        let mut trainer = Trainer::new(&config, None).unwrap();
+        for _ in 0..reports {
+            trainer.advance(5).unwrap();
+            trainer.evaluate().unwrap();
+        }
+        Entry::new(&trainer)
+    }
+
+    #[test]
+    fn batches_join_to_the_one_batch_even_where_one_stopped_early() {
+        for (discriminator, reports) in [("sgd:lr=0.01", 3), ("sgd:lr=1e9", 1)] {
+            let joined = entry(4, 2, discriminator, reports).joined(&entry(6, 1, discriminator, 3));
+            let whole = entry(4, 3, discriminator, 3);
+            assert_eq!((joined.config, joined.history), (whole.config, whole.history));
+        }
+    }
+
+    #[test]
+    fn other_seeds_or_steps_are_not_compared() {
+        let first = entry(0, 2, "sgd:lr=0.01", 1);
+        let with = |other| Comparison::new(vec![first.clone(), other], None);
+        assert!(with(entry(0, 2, "sgd:lr=0.02", 1)).is_ok());
+        assert!(with(entry(1, 2, "sgd:lr=0.02", 1)).is_err());
+        assert!(with(entry(0, 2, "sgd:lr=0.02", 2)).is_err());
     }
 }

@@ -60,7 +60,7 @@ impl Wgsl {
     ) -> Result<Self> {
         let here = optimizers.iter().all(|verified| verified.kernel().gpu().device == gpu.device);
         ensure!(here, Input, "a kernel was verified on another device; verify it on this one");
-        let (runs, largest) = (seeds.len(), layout.sizes.iter().copied().max().unwrap_or(0).max(1));
+        let (runs, largest) = (seeds.len(), layout.largest().max(1));
         ensure_fits(gpu, runs, largest)?;
         let images = layout.examples.0.as_deref();
         let (pixels, per_binding) = upload(gpu, images)?;

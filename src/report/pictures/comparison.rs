@@ -55,17 +55,11 @@ fn means(entry: &Entry, score: Score) -> Vec<Point> {
 
 fn course(picture: &mut Picture, comparison: &Comparison, corner: Point) {
     let score = comparison.tables[0].score;
-    let mut curves = Vec::from_iter(comparison.entries.iter().map(|entry| means(entry, score)));
-    // A distance falls by decades.
-    let is_logarithmic = score == Score::FrechetDistance;
-    if is_logarithmic {
-        curves.iter_mut().flatten().for_each(|[_, height]| *height = height.log10());
-    }
+    let curves = Vec::from_iter(comparison.entries.iter().map(|entry| means(entry, score)));
     let along = |axis: usize| curves.iter().flatten().map(move |point| point[axis]);
-    let up = match is_logarithmic {
-        true => Scale::logarithmic(name(score), along(1)),
-        false => Scale::around(name(score), along(1)),
-    };
+    // All start alike, at a distance that would dwarf the rest.
+    let later = curves.iter().flat_map(|curve| curve.iter().skip(usize::from(curve.len() > 2)));
+    let up = Scale::around(name(score), later.map(|point| point[1]));
     let across = Scale::linear("step", [0.0, along(0).fold(1.0, f64::max)]);
     let panel = Panel::on(picture, corner, [470.0, HEIGHT], [across, up]);
     panel.title(picture, &format!("The mean, {}", basis(comparison.equal)), &[]);
