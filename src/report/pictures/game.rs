@@ -3,7 +3,7 @@
 use super::canvas::Picture;
 use super::panel::{Panel, arc};
 use super::scale::Scale;
-use super::style::{BLUE, GREY, MARGIN, Mark, ORANGE, Pen, RED, WIDTH};
+use super::style::{BLUE, GREEN, GREY, MARGIN, Mark, ORANGE, Pen, RED, WIDTH};
 use crate::gan::GameSpectrum;
 use crate::report::spectrum::standing;
 use crate::spectrum::Estimate;
@@ -11,8 +11,8 @@ use std::f64::consts::TAU;
 
 const SIDE: f64 = 370.0;
 
-/// The picture of `unspiral train --spectrum`: the eigenvalues in the plane, by the player in which
-/// their vectors mostly lie, and each one's modulus above its residual.
+/// The picture of `unspiral train --spectrum`: the eigenvalues in the plane, by the player that
+/// holds two thirds of their vectors, and each one's modulus above its residual.
 pub fn spectrum_picture(spectrum: &GameSpectrum) -> Picture {
     let GameSpectrum { seed, step, players: [first, second], ref eigenvalues, .. } = *spectrum;
     let title = format!(
@@ -44,11 +44,13 @@ pub fn spectrum_picture(spectrum: &GameSpectrum) -> Picture {
     sizes.marks(&mut picture, residuals, Mark::Cross, RED);
     picture.key([566.0, below], None, Some((Mark::Cross, RED)), "residual, |J v − λ v|");
 
-    for (player, mark, colour, name, left) in [
-        (0, Mark::Disc, BLUE, "vector mostly in the discriminator", MARGIN),
-        (1, Mark::Diamond, ORANGE, "mostly in the generator", 310.0),
+    // Under a zero-sum loss, the vector of a complex eigenvalue is half in each player.
+    for (third, mark, colour, name, left) in [
+        (2, Mark::Disc, BLUE, "vector in the discriminator", MARGIN),
+        (1, Mark::Square, GREEN, "in both", 250.0),
+        (0, Mark::Diamond, ORANGE, "in the generator", 350.0),
     ] {
-        let is_own = |found: &Estimate| usize::from(found.shares[0] < 0.5) == player;
+        let is_own = |found: &Estimate| ((3.0 * found.shares[0]) as usize).min(2) == third;
         let own = eigenvalues.iter().zip(moduli.clone()).filter(|(found, _)| is_own(found));
         plane.marks(&mut picture, own.clone().map(|(found, _)| point(found)), mark, colour);
         sizes.marks(&mut picture, own.map(|(_, modulus)| modulus), mark, colour);
