@@ -190,6 +190,7 @@ pub fn a_card_that_drops_out_is_missed_and_named() {
             report["adapters"] = buses.iter().enumerate().map(card).collect();
             report["device"] = report["adapters"][0].clone();
             report["checks"] = (0..buses.len()).map(check).collect();
+            report["planned"] = 1.into();
         });
         folder.run_without_adapters(&format!("merge {name} --baseline old"))
     };
